@@ -1,0 +1,42 @@
+from glob import glob
+from xml.etree import ElementTree
+
+from setuptools import find_packages, setup
+
+NAME = "sold2_ros"
+manifest = ElementTree.parse("package.xml")
+
+setup(
+    name=NAME,
+    version=manifest.findtext("version"),
+    description=manifest.findtext("description"),
+    license=manifest.findtext("license"),
+    packages=find_packages(include=[NAME, f"{NAME}.*"]),
+    package_data={NAME: ["py.typed"], f"{NAME}.lines.networks": ["*.safetensors"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml"]),
+        (f"share/{NAME}/launch", glob("launch/*.launch.py")),
+        (f"share/{NAME}/config", glob("config/*")),
+    ],
+    python_requires=">=3.10",
+    install_requires=[
+        "huggingface_hub",
+        "numba>=0.59",
+        "numpy",
+        "opencv-python-headless<5",
+        "rosbags>=0.10.11",
+        "safetensors",
+        "torch>=2.4",
+        "tqdm",
+    ],
+    extras_require={"cu12": ["numba-cuda[cu12]"], "cu13": ["numba-cuda[cu13]"], "test": ["pytest"]},
+    entry_points={
+        "console_scripts": [
+            f"sold2 = {NAME}.cli:main",
+            f"line_detector_node = {NAME}.nodes.process:line_detector",
+            f"bag_player = {NAME}.nodes.process:bag_player",
+        ]
+    },
+    zip_safe=False,
+)

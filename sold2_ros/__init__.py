@@ -1,0 +1,27 @@
+"""SOLD² line detection for ROS 2. Nothing exported here needs ROS."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from sold2_ros.lines.detector import LineDetector
+    from sold2_ros.lines.pipeline import segments_from_maps
+    from sold2_ros.lines.segments import Segments
+    from sold2_ros.lines.settings import Settings
+
+__version__ = "0.1.0"
+__all__ = ["LineDetector", "Segments", "Settings", "segments_from_maps"]
+
+# Imported on first use: torch takes a second to load, and `sold2 --help` should not wait for it.
+_HOMES = {
+    "LineDetector": "lines.detector",
+    "Segments": "lines.segments",
+    "Settings": "lines.settings",
+    "segments_from_maps": "lines.pipeline",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

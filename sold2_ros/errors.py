@@ -1,0 +1,8 @@
+"""The errors that tell a user what to change. Programs print these without a traceback."""
+
+
+class DeviceError(RuntimeError):
+    """The device that was asked for cannot do the work."""
+
+
+USER_ERRORS = (ValueError, OSError, DeviceError)

@@ -1,0 +1,60 @@
+"""The line detector's settings."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from sold2_ros.setting import Checked, setting
+
+
+@dataclass(frozen=True)
+class Setup(Checked):
+    """What a detector is built from."""
+
+    model: str = setting("compact", "compact, wireframe or the path of a weights file.")
+    device: str = setting("auto", "auto, cpu, cuda or cuda:N. auto takes a GPU if one works.")
+    preset: str = setting(
+        "auto", "The settings to start from. auto takes those that suit the model.", choices=("auto", "ridge", "paper")
+    )
+
+    def settings(self) -> "Settings | None":
+        return {"ridge": Settings(), "paper": Settings.paper()}.get(self.preset)
+
+
+@dataclass(frozen=True)
+class Settings(Checked):
+    """How segments are drawn from the network's maps. Lengths are in pixels at the working size."""
+
+    max_side: int = setting(960, "Working size: an image with a longer side is scaled down to it.", (64, 4096))
+    candidates: str = setting(
+        "ridge", "Follow the heatmap's ridges, or try every pair of junctions.", choices=("ridge", "pairs")
+    )
+    seed_threshold: float = setting(0.35, "Ridge: the heatmap value at which a line may start.", (0.01, 1))
+    ridge_threshold: float = setting(0.2, "Ridge: the heatmap value under which a line ends.", (0.01, 1))
+    anchor_radius: int = setting(5, "Ridge: how far an end may slide to reach a junction.", (0, 16))
+    junction_threshold: float = setting(1 / 65, "Pairs: the least probability of a junction.", (0.001, 1))
+    junction_radius: int = setting(8, "Pairs: a junction removes weaker ones this near on both axes.", (1, 32))
+    max_junctions: int = setting(300, "Pairs: how many of the best junctions are paired.", (1, 3000))
+    refine_heatmap: bool = setting(True, "Raise faint parts of the heatmap, block by block, before verifying.")
+    max_gain: float = setting(1.6, "The most that refinement multiplies a block by.", (1, 1000))
+    suppress_candidates: bool = setting(
+        True, "Drop a candidate that a better one covers (ridge) or that passes a third junction (pairs)."
+    )
+    suppression_distance: float = setting(1.5, "How near that candidate or junction must lie.", (0, 16))
+    line_threshold: float = setting(0.5, "Verification: the value that the mean and each inlier must exceed.", (0, 1))
+    inlier_ratio: float = setting(
+        0.7, "Verification: the least share of a candidate's samples that are inliers.", (0, 1)
+    )
+    refine_endpoints: bool = setting(True, "Move the ends onto a line fitted to the heatmap.")
+    min_length: float = setting(8.0, "Shorter candidates are left out.", (0, 4096))
+
+    @classmethod
+    def paper(cls, **changes: Any) -> "Settings":
+        """The released SOLD² constants, with any `changes`."""
+        published = cls(
+            candidates="pairs",
+            max_gain=1000.0,  # No cap: a block is only ever divided by values over 0.001.
+            suppression_distance=3.0,
+            inlier_ratio=0.99,
+            min_length=0.0,
+        )
+        return replace(published, **changes)

@@ -1,0 +1,119 @@
+"""Candidates that follow the heatmap's ridges.
+
+Seeds are where ridges cross evenly spaced rows and columns. No seed depends on another of its pass, so they
+all walk at once. A sparse pass finds the long lines; denser ones seed only what is left, which keeps the work
+in proportion to the length of the lines and not to its square.
+"""
+
+import math
+
+import torch
+from torch import Tensor
+
+from sold2_ros.lines.backends import Array, kernel, scalar
+from sold2_ros.lines.settings import Settings
+from sold2_ros.lines.stages.crest import Fit, at, crest_near, extent, fit_with_slope, solved, store, with_point
+from sold2_ros.lines.stages.rounding import ceil, floor
+
+SCANLINE_SPACINGS = (32, 8)
+MAX_SEED_SLOPE = 1.2  # A little over 1, so that a diagonal is seeded from rows and columns rather than from neither.
+SEED_STIFFNESS = 3.0
+MAX_DRIFT = 1.0  # Pixels off the fitted line.
+MIN_SHARE_OF_MEAN = 0.5
+MAX_MISSES = 2
+
+
+def trace_ridges(heatmap: Tensor, settings: Settings) -> tuple[Tensor, Tensor]:
+    """The candidates and their strengths: the heatmap summed along each."""
+    walked = torch.zeros_like(heatmap, dtype=torch.uint8)
+    side = max(heatmap.shape)
+    passes = []
+    for spacing in SCANLINE_SPACINGS:
+        is_seed = walked.new_empty(2 * ceil(side / spacing), side)
+        _find_seed[is_seed.shape](heatmap, walked, spacing, settings.seed_threshold, is_seed)
+        seeds = is_seed.nonzero().contiguous()
+        candidates, strengths = heatmap.new_empty(len(seeds), 4), heatmap.new_empty(len(seeds))
+        _walk[len(seeds)](seeds, spacing, heatmap, settings.ridge_threshold, walked, candidates, strengths)
+        passes.append((candidates, strengths))
+    return torch.cat([each[0] for each in passes]), torch.cat([each[1] for each in passes])
+
+
+@scalar
+def _scanline(index: int, spacing: int) -> tuple[bool, int]:
+    """Whether a scanline is a row, which steep lines cross, and its u. No two passes share one."""
+    return index % 2 == 1, index // 2 * spacing + spacing // 2
+
+
+@kernel
+def _find_seed(
+    scanline: int, v: int, heatmap: Array, walked: Array, spacing: int, threshold: float, is_seed: Array
+) -> None:
+    steep, u = _scanline(scanline, spacing)
+    length, breadth = extent(heatmap, steep)
+    peak = at(heatmap, steep, u, v)
+    is_seed[scanline, v] = (
+        peak > threshold
+        and u < length
+        and v < breadth
+        and at(heatmap, steep, u, v - 1) < peak >= at(heatmap, steep, u, v + 1)
+        and at(walked, steep, u, v) == 0
+        and abs(_ridge_slope(heatmap, steep, u, v)) <= MAX_SEED_SLOPE
+    )
+
+
+@scalar
+def _ridge_slope(heatmap: Array, steep: bool, u: int, v: int) -> float:
+    """dv/du along the direction in which the heatmap curves least, from its Hessian."""
+    uu, vv, uv = 0.0, 0.0, 0.0
+    for du in range(-1, 2):
+        for dv in range(-1, 2):
+            value = at(heatmap, steep, u + du, v + dv)
+            uu += value * (3 * du * du - 2) * (2 - dv * dv)
+            vv += value * (3 * dv * dv - 2) * (2 - du * du)
+            uv += value * du * dv
+    return 2 * uv / (uu - vv + math.sqrt((uu - vv) ** 2 + 4 * uv * uv) + 1e-9) if uu > vv or uv else math.inf
+
+
+@kernel
+def _walk(
+    index: int,
+    seeds: Array,
+    spacing: int,
+    heatmap: Array,
+    threshold: float,
+    walked: Array,
+    candidates: Array,
+    strengths: Array,
+) -> None:
+    steep, u = _scanline(seeds[index, 0], spacing)
+    v, height = crest_near(heatmap, steep, u, float(seeds[index, 1]))
+    fit = fit_with_slope(_ridge_slope(heatmap, steep, u, seeds[index, 1]), SEED_STIFFNESS)
+    fit = with_point(fit, 0.0, v, height)
+    fit, ahead = _follow(heatmap, steep, u, 1, fit, 1, threshold, walked)
+    fit, behind = _follow(heatmap, steep, u, -1, fit, 1 + ahead, threshold, walked)
+    v, slope = solved(fit)
+    store(candidates, index, steep, float(u - behind), v - slope * behind, float(u + ahead), v + slope * ahead)
+    strengths[index] = fit[0] * math.sqrt(1 + slope * slope)
+
+
+@scalar
+def _follow(
+    heatmap: Array, steep: bool, seed_u: int, way: int, fit: Fit, points: int, threshold: float, walked: Array
+) -> tuple[Fit, int]:
+    """Walk one way from the seed until the ridge fades or bends. Returns the grown fit and how far it reached."""
+    length, breadth = extent(heatmap, steep)
+    reached, step = 0, 1
+    while step - reached <= MAX_MISSES:
+        u = seed_u + way * step
+        intercept, slope = solved(fit)
+        expected = intercept + slope * way * step
+        if not (0 <= u < length and 0 <= expected <= breadth - 1):
+            break
+        v, height = crest_near(heatmap, steep, u, expected)
+        strong = height > threshold and height * (points + reached) > MIN_SHARE_OF_MEAN * fit[0]
+        if strong and abs(v - expected) <= MAX_DRIFT:
+            fit, reached = with_point(fit, float(way * step), v, height), step
+            nearest = min(max(floor(v + 0.5), 0), breadth - 1)
+            walked[(u, nearest) if steep else (nearest, u)] = 1
+        step += 1
+    return fit, reached
