@@ -1,0 +1,49 @@
+"""One call from an image to its line segments."""
+
+import os
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sold2_ros.device import choose_device
+from sold2_ros.lines.networks.compact import CompactNet
+from sold2_ros.lines.networks.inference import Inference
+from sold2_ros.lines.networks.weights import load_network
+from sold2_ros.lines.pipeline import run_stages
+from sold2_ros.lines.segments import Segments
+from sold2_ros.lines.settings import Settings
+from sold2_ros.lines.trial import prove_gpu, trial_maps, trial_picture
+from sold2_ros.lines.working_image import rescaled, working_image
+
+
+class LineDetector:
+    """Finds line segments in grey or BGR images of any size.
+
+    `model` is "compact", "wireframe" or the path of a weights file. `device` is "auto", "cpu", "cuda" or "cuda:N".
+    With `settings=None` the model gets the settings that suit it. `settings` may be replaced between calls.
+    """
+
+    def __init__(
+        self, model: str | os.PathLike[str] = "compact", device: str = "auto", settings: Settings | None = None
+    ) -> None:
+        network = load_network(model)
+        self.settings = settings or (Settings() if isinstance(network, CompactNet) else Settings.paper())
+        self.device, self.device_reason = choose_device(device, lambda gpu: prove_gpu(network, self.settings, gpu))
+        self._inference = Inference(network, self.device)
+
+    def __call__(self, image: NDArray[Any]) -> Segments:
+        settings = self.settings
+        grey = working_image(image, settings.max_side)
+        found = run_stages(*self._inference(grey), settings)
+        return Segments(rescaled(found.endpoints, grey.shape, image.shape), found.scores)
+
+    def maps(self, image: NDArray[Any]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        """The junction map and the line heatmap: (H, W) probabilities at the working size."""
+        junction_map, heatmap = self._inference(working_image(image, self.settings.max_side))
+        return junction_map.cpu().numpy(), heatmap.cpu().numpy()
+
+    def warm_up(self) -> None:
+        """Compile or load every kernel that the current settings use, so that the first image does not wait."""
+        self._inference(trial_picture())
+        run_stages(*trial_maps(self.device), self.settings)

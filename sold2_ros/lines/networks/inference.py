@@ -1,0 +1,44 @@
+"""Runs a trained network on one image."""
+
+import copy
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.nn.utils.fusion import fuse_conv_bn_eval
+
+from sold2_ros.lines.networks.weights import Network
+
+
+class Inference:
+    """A copy of a network, laid out for speed on one device."""
+
+    def __init__(self, network: Network, device: torch.device) -> None:
+        self._network, self._device = copy.deepcopy(network), device
+        _fold_batch_norms(self._network)
+        self._network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    @torch.inference_mode()
+    def __call__(self, grey: NDArray[Any]) -> tuple[Tensor, Tensor]:
+        """The junction map and heatmap of an 8-bit image of any size, left on the device."""
+        height, width = grey.shape
+        image = torch.from_numpy(np.require(grey, requirements=["C", "W"])).to(self._device)[None, None] / 255
+        padding = (0, self._padding(width), 0, self._padding(height))
+        if any(padding):
+            image = functional.pad(image, padding, mode="replicate")
+        junction_map, heatmap = self._network(image)
+        return junction_map[0, :height, :width].contiguous(), heatmap[0, :height, :width].contiguous()
+
+    def _padding(self, side: int) -> int:
+        return max(-side % self._network.size_step, self._network.min_side - side)
+
+
+def _fold_batch_norms(network: nn.Module) -> None:
+    for block in [each for each in network.modules() if isinstance(each, nn.Sequential)]:
+        for index, (first, second) in enumerate(pairwise(list(block))):
+            if isinstance(first, nn.Conv2d) and isinstance(second, nn.BatchNorm2d):
+                block[index], block[index + 1] = fuse_conv_bn_eval(first, second), nn.Identity()

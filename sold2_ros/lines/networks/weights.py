@@ -1,0 +1,94 @@
+"""Finds, reads and writes the networks' weights. A network is returned only with every weight filled from the file."""
+
+import json
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+import torch
+from torch import Tensor
+
+from sold2_ros.lines.networks.compact import CompactNet
+from sold2_ros.lines.networks.hourglass import HourglassNet
+
+Network = CompactNet | HourglassNet
+FORMAT_VERSION = 1
+BUNDLED = Path(__file__).with_name("compact.safetensors")
+WIREFRAME_REPO = "kornia/sold2"
+WIREFRAME_FILE = "sold2_wireframe.safetensors"
+WIREFRAME_REVISION = "e405765e9c81c8c4c57bd2978cc65aaa290b65ff"
+
+_RENAMED = {r"^(module\.|model\.)+": "", r"^backbone_net\.net\.": "backbone.", r"(conv_block_lst\.2)\.0\.": r"\1."}
+_UNUSED = re.compile(r"w_(junc|heatmap|desc)$|descriptor_decoder\.|backbone\.score\.1\.")
+
+
+def load_network(model: str | os.PathLike[str]) -> Network:
+    """The network for `compact`, `wireframe` or the path of a weights file, on the CPU and ready for inference."""
+    path = (
+        BUNDLED if model == "compact" else _download_wireframe() if model == "wireframe" else Path(model).expanduser()
+    )
+    if not path.is_file():
+        raise FileNotFoundError(f"model must be compact, wireframe or a weights file, and there is no file {path}")
+    try:
+        weights, description = _read(path)
+    except Exception as error:  # torch.load raises whatever its unpickler meets.
+        cause = str(error).partition("\n")[0][:200] or type(error).__name__
+        raise ValueError(f"{path} is not a safetensors file or a torch checkpoint of plain tensors: {cause}") from error
+    if description is None:
+        return _filled(HourglassNet(), _hourglass_keys(weights), path)
+    if description["format_version"] > FORMAT_VERSION:
+        raise ValueError(f"{path} has format version {description['format_version']}: upgrade sold2_ros to read it")
+    return _filled(CompactNet(tuple(description["widths"])), weights, path)
+
+
+def save_compact(network: CompactNet, path: Path, recipe: dict[str, Any]) -> None:
+    description = {"format_version": FORMAT_VERSION, "widths": network.widths, "recipe": recipe}
+    weights = {name: value.cpu().contiguous() for name, value in network.state_dict().items()}
+    path.write_bytes(safetensors.torch.save(weights, {"sold2_ros": json.dumps(description)}))
+
+
+def _download_wireframe() -> Path:
+    try:
+        from huggingface_hub import hf_hub_download  # Slow to import, and no other model needs it.
+
+        return Path(hf_hub_download(WIREFRAME_REPO, WIREFRAME_FILE, revision=WIREFRAME_REVISION))
+    except Exception as error:  # The hub's errors differ with its version and its HTTP client.
+        raise OSError(
+            f"cannot download the wireframe weights ({type(error).__name__}: {error})\n"
+            f"Get https://huggingface.co/{WIREFRAME_REPO}/resolve/{WIREFRAME_REVISION}/{WIREFRAME_FILE} "
+            "and pass its path: model:=PATH, --model PATH or LineDetector(model=PATH)."
+        ) from error
+
+
+def _read(path: Path) -> tuple[dict[str, Tensor], dict[str, Any] | None]:
+    """The tensors, and the description that only the compact model's files carry."""
+    with path.open("rb") as file:
+        is_safetensors = file.read(9)[8:] == b"{"  # Its JSON header; files in the hub's cache have no suffix.
+    if not is_safetensors:
+        checkpoint = torch.load(path, map_location="cpu", weights_only=True)
+        return dict(checkpoint.get("model_state_dict", checkpoint)), None
+    with safetensors.safe_open(path, "pt") as tensors:
+        description = json.loads((tensors.metadata() or {}).get("sold2_ros", "null"))
+    return safetensors.torch.load_file(path), description
+
+
+def _hourglass_keys(weights: dict[str, Tensor]) -> dict[str, Tensor]:
+    """The authors' or kornia's keys as ours, without what only training and matching use."""
+    for pattern, replacement in _RENAMED.items():
+        weights = {re.sub(pattern, replacement, str(name)): value for name, value in weights.items()}
+    return {name: value for name, value in weights.items() if not _UNUSED.match(name)}
+
+
+def _filled(network: Network, weights: dict[str, Tensor], path: Path) -> Network:
+    try:
+        missing, unexpected = network.load_state_dict(weights, strict=False)
+    except RuntimeError as error:
+        raise ValueError(f"{path} does not fit the network: {str(error).splitlines()[1].strip()}") from error
+    if missing or unexpected:
+        names = f"lacks {len(missing)}, such as {missing[0]}" if missing else f"has an unknown one, {unexpected[0]}"
+        raise ValueError(f"{path} does not hold a SOLD² detector's weights: it {names}")
+    if not all(value.isfinite().all() for value in weights.values()):
+        raise ValueError(f"{path} holds weights that are NaN or infinite")
+    return network.eval().requires_grad_(False)
