@@ -1,0 +1,1 @@
+"""Trains the compact model from unlabelled photos."""

@@ -1,0 +1,52 @@
+"""Labels a photo with no person: the lines that OpenCV's LSD finds again from many viewpoints.
+
+This is SOLD²'s homographic adaptation with LSD as the teacher. Averaging keeps what recurs, and settles where it ends.
+"""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from sold2_ros.lines.networks.compact import JUNCTION_AREA
+from sold2_ros.lines.pipeline import segments_from_maps
+from sold2_ros.lines.settings import Settings
+from sold2_ros.training.targets import draw_targets, transformed
+
+LSD_OFFSET = 0.125  # LSD shrinks the image to 0.8 and scales its answers back about a pixel's corner, not its centre.
+MARGIN = 8
+CONSENSUS = Settings(
+    seed_threshold=0.4,
+    ridge_threshold=0.3,
+    refine_heatmap=False,
+    line_threshold=0.35,
+    anchor_radius=5,
+    inlier_ratio=0.7,
+    min_length=8,
+)
+
+
+def label_photo(photo: NDArray[np.uint8], views: int, rng: np.random.Generator) -> NDArray[np.float32]:
+    """(N, 2, 2) segments for a grey photo."""
+    lsd = cv2.createLineSegmentDetector()
+    # The mirrored margin moves the line that LSD finds round each view off the photo.
+    framed = cv2.copyMakeBorder(photo, MARGIN, MARGIN, MARGIN, MARGIN, cv2.BORDER_REFLECT)
+    votes = np.zeros((2, *photo.shape), np.float32)
+    for _ in range(views):
+        homography, size = _viewpoint(framed.shape, rng)
+        found = lsd.detect(cv2.warpPerspective(framed, homography, size, flags=cv2.INTER_CUBIC))[0]
+        if found is not None:
+            segments = transformed(found.reshape(-1, 2, 2) + LSD_OFFSET, np.linalg.inv(homography)) - MARGIN
+            votes += draw_targets(segments, *photo.shape)
+    junction_map, heatmap = votes / views
+    return segments_from_maps(junction_map / JUNCTION_AREA, heatmap, CONSENSUS).endpoints
+
+
+def _viewpoint(shape: tuple[int, ...], rng: np.random.Generator) -> tuple[NDArray[np.float64], tuple[int, int]]:
+    """A random homography, and the size of the canvas that holds the whole image under it."""
+    height, width = shape
+    corners = np.array([[0, 0], [width, 0], [width, height], [0, height]], np.float32)
+    turn = cv2.getRotationMatrix2D((0, 0), rng.uniform(0, 360), rng.uniform(0.8, 1.35))[:, :2]
+    moved = (corners + rng.uniform(-0.08, 0.08, (4, 2)) * (width, height)) @ turn.T
+    moved -= moved.min(0)
+    canvas_width, canvas_height = np.ceil(moved.max(0)).astype(int).tolist()
+    return cv2.getPerspectiveTransform(corners, moved.astype(np.float32)).astype(float), (canvas_width, canvas_height)
