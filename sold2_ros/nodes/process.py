@@ -1,0 +1,73 @@
+"""The executables: each starts a node, and exits 0 on SIGINT or SIGTERM."""
+
+import os
+import signal
+import sys
+from importlib import import_module
+from types import FrameType
+
+from sold2_ros.errors import USER_ERRORS
+
+POLL_SECONDS = 0.2
+
+
+class StopSignal:
+    """Call it to learn whether SIGINT or SIGTERM has come.
+
+    While work is under way the signal only sets this flag: an exception thrown into rclpy or into a kernel
+    does not end the process cleanly. Before that, during imports and compiling, it ends the process at once.
+    """
+
+    def __init__(self) -> None:
+        self.starting, self._stopped = True, False
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, self._handle)
+
+    def __call__(self) -> bool:
+        return self._stopped
+
+    def _handle(self, _number: int, _frame: FrameType | None) -> None:
+        self._stopped = True
+        if self.starting:
+            os._exit(0)
+
+
+def line_detector() -> int:
+    return _run("line_detector")
+
+
+def bag_player() -> int:
+    return _run("bag_player")
+
+
+def _run(name: str) -> int:
+    """Call `run` in the module of that name, with ROS up."""
+    stop = StopSignal()
+    try:
+        import rclpy
+        from rclpy.signals import SignalHandlerOptions
+
+        module = import_module(f"sold2_ros.nodes.{name}")
+    except ImportError as error:
+        print(f"{name}: {import_advice(error)}", file=sys.stderr)
+        return 1
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        module.run(stop)
+    except USER_ERRORS as error:
+        rclpy.logging.get_logger(name).fatal(str(error))
+        return 1
+    finally:
+        rclpy.try_shutdown()
+    return 0
+
+
+def import_advice(error: ImportError) -> str:
+    return (
+        f"{error}. The interpreter is {sys.executable}. It needs both ROS 2 and this package's dependencies: "
+        "see Install in the README."
+    )
+
+
+if __name__ == "__main__":  # python -m sold2_ros.nodes.process line_detector, where the scripts are not on the path.
+    sys.exit(_run(sys.argv[1]))
