@@ -1,0 +1,38 @@
+"""The pictures that are timed."""
+
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from sold2_ros.lines.working_image import working_image
+from sold2_ros.photos import find_photos, read_photo
+from sold2_ros.training.shapes import shapes_picture
+
+Picture = NDArray[Any]
+COUNT = 10
+
+
+def pictures(folder: Path | None) -> list[Picture]:
+    """Grey pictures: some spread through a folder, or else generated ones, busy enough for 300 junctions."""
+    if folder:
+        paths = find_photos(folder)
+        return [working_image(read_photo(path), 4096) for path in paths[:: max(len(paths) // COUNT, 1)][:COUNT]]
+    rng = np.random.default_rng(0)
+    return [np.block([[shapes_picture(rng)[0] for _ in range(5)] for _ in range(4)]) for _ in range(COUNT)]
+
+
+def at_size(images: list[Picture], width: int = 640, height: int = 480) -> list[Picture]:
+    return [cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA) for image in images]
+
+
+def hard_pictures() -> dict[str, list[Picture]]:
+    """640x480 frames at the extremes."""
+    y, x = np.mgrid[:480, :640]
+    return {
+        "blank": [np.full((480, 640), 128, np.uint8)],
+        "noise": [np.random.default_rng(0).integers(0, 256, (480, 640), np.uint8)],
+        "checkerboard": [((x // 16 + y // 16) % 2 * 200 + 20).astype(np.uint8)],
+    }

@@ -1,0 +1,49 @@
+import re
+import subprocess
+import sys
+
+import cv2
+import pytest
+from rosbags.highlevel import AnyReader
+
+from sold2_ros.messages.segments import cloud_segments
+from support.scenes import assert_finds, polygon_edges, polygon_picture
+
+pytest.importorskip("rclpy")
+
+
+def demo(*arguments):
+    command = [sys.executable, "-m", "sold2_ros.cli", "demo", *arguments]
+    return subprocess.run(command, capture_output=True, text=True, timeout=240)
+
+
+def recorded(bag, topic):
+    with AnyReader([bag]) as reader:
+        messages = reader.messages(reader.topics[topic].connections)
+        return [reader.deserialize(raw, connection.msgtype) for connection, _, raw in messages]
+
+
+def test_the_room_leaves_a_report_a_picture_and_a_bag(tmp_path):
+    result = demo("-o", tmp_path)
+    assert result.returncode == 0, result.stderr
+    answered = int(re.search(r"(\d+) of 90 answered, at [\d.]+ Hz\nLatency +[\d.]+ ms", result.stdout)[1])
+    markers = recorded(tmp_path / "lines", "/line_detector/markers")
+    assert len(markers) == answered
+    assert min(len(each.markers[0].points) for each in markers) > 120
+    assert cv2.imread(str(tmp_path / "lines.png")).shape == (480, 640, 3)
+    assert "is not empty" in demo("-o", tmp_path).stderr
+
+
+def test_photos_are_replayed_with_the_given_settings(tmp_path):
+    cv2.imwrite(str(tmp_path / "a.png"), polygon_picture())
+    result = demo(tmp_path, "-o", tmp_path / "out", "--preset", "paper", "--min-length", "300")
+    assert "1 of 1 answered" in result.stdout, result.stderr
+    (cloud,) = recorded(tmp_path / "out/lines", "/line_detector/segments")
+    assert_finds(cloud_segments(cloud).endpoints, polygon_edges()[[7, 9]])
+
+
+def test_a_node_that_cannot_start_ends_the_demo(tmp_path):
+    cv2.imwrite(str(tmp_path / "a.png"), polygon_picture())
+    result = demo(tmp_path, "-o", tmp_path / "out", "--model", "my: model.pth")
+    assert result.returncode == 1
+    assert "there is no file my: model.pth" in result.stderr

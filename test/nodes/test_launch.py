@@ -1,0 +1,58 @@
+"""The launch files under the real `ros2 launch`, from a sourced workspace that holds this package."""
+
+import os
+import shutil
+from importlib.util import find_spec
+
+import pytest
+from ament_index_python.packages import get_packages_with_prefixes
+from rcl_interfaces.srv import GetParameters
+from rosgraph_msgs.msg import Clock
+
+from support.ros import PATIENCE, marker_pixels, write_polygon_bag
+from support.scenes import assert_finds, polygon_edges
+
+pytestmark = pytest.mark.skipif(
+    not (find_spec("launch_ros") and shutil.which("ros2") and "sold2_ros" in get_packages_with_prefixes()),
+    reason="needs ros2 launch and a sourced install of this package",
+)
+
+
+def launch(file, **arguments):
+    return ["ros2", "launch", "sold2_ros", file, *(f"{name}:={value}" for name, value in arguments.items())]
+
+
+def test_a_bag_is_replayed_with_every_argument(start, probe, tmp_path):
+    bag = write_polygon_bag(tmp_path / "my bag é")
+    (tmp_path / "params.yaml").write_text("/**/line_detector:\n  ros__parameters: {preset: ridge, min_length: 12}\n")
+    clock = []
+    probe.node.create_subscription(Clock, "/clock", clock.append, 10)
+    arguments = {"bag": bag, "image": "/front/image_raw", "params_file": tmp_path / "params.yaml", "preset": "paper"}
+    arguments |= {"namespace": probe.namespace, "model": "compact", "device": "cpu", "use_sim_time": "true"}
+    process = start(launch("line_detector.launch.py", **arguments))
+    probe.spin_until(lambda: 101 in probe.seconds("markers"))
+    assert_finds(marker_pixels(probe.received["markers"][-1]), polygon_edges())
+    assert 100 in [each.clock.sec for each in clock]
+    request = GetParameters.Request(names=["candidates", "min_length", "use_sim_time"])
+    candidates, min_length, use_sim_time = probe.call(GetParameters, "get_parameters", request).values
+    assert (candidates.string_value, min_length.integer_value, use_sim_time.bool_value) == ("pairs", 12, True)
+    assert process.end() == 0
+    assert "ERROR" not in process.log
+
+
+def test_camera_info_is_looked_for_beside_the_image(start, probe):
+    start(launch("line_detector.launch.py", namespace=probe.namespace, image="left/image_rect")).wait_for("Ready")
+    topics = [f"{probe.namespace}/left/{name}" for name in ("image_rect", "camera_info")]
+    probe.spin_until(lambda: all(probe.node.count_subscribers(topic) for topic in topics), 10)
+
+
+def test_a_missing_bag_ends_the_launch(start, probe):
+    process = start(launch("line_detector.launch.py", namespace=probe.namespace, bag="2024"))
+    process.popen.wait(PATIENCE)
+    assert "2024 does not exist" in process.log
+
+
+def test_the_demo_loops_over_the_room(start, probe):
+    start(launch("demo.launch.py", namespace=probe.namespace, rviz="false", domain_id=os.environ["ROS_DOMAIN_ID"]))
+    probe.spin_until(lambda: probe.seconds("segments") != sorted(probe.seconds("segments")))
+    assert min(cloud.width for cloud in probe.received["segments"]) > 60

@@ -1,0 +1,42 @@
+import numpy as np
+import pytest
+from rclpy.serialization import deserialize_message, serialize_message
+from std_msgs.msg import Header
+from visualization_msgs.msg import Marker, MarkerArray
+
+from sold2_ros import Segments
+from sold2_ros.messages.markers import MarkerStyle
+from sold2_ros.nodes.line_messages import markers_message, overlay_message
+from support.ros import CAMERA, marker_pixels
+
+
+def some_segments(count):
+    ends = np.random.default_rng(0).uniform(0, 480, (count, 2, 2))
+    return Segments(ends.astype(np.float32), np.linspace(1, 0.3, count, dtype=np.float32))
+
+
+@pytest.mark.parametrize("count", [0, 1, 2, 301])
+@pytest.mark.parametrize("frame", ["f" * length for length in range(9)])
+def test_markers_are_what_rclpy_would_serialise(frame, count):
+    segments, style = some_segments(count), MarkerStyle(marker_distance=2.5, frame_locked=True)
+    cdr = markers_message(Header(frame_id=frame), segments, CAMERA, style)
+    markers = deserialize_message(cdr, MarkerArray)
+    assert len(serialize_message(markers)) == len(cdr)
+    np.testing.assert_allclose(marker_pixels(markers), segments.endpoints, atol=1e-9)
+
+    (marker,) = markers.markers
+    assert all(point.z == 2.5 for point in marker.points)
+    assert [colour.a for colour in marker.colors] == [1] * 2 * count
+    expected = Marker(header=Header(frame_id=frame), ns="lines", type=Marker.LINE_LIST, frame_locked=True)
+    expected.points, expected.colors, expected.color.a = marker.points, marker.colors, 1.0
+    expected.scale.x = 2 * 2.5 / CAMERA.fx
+    assert marker == expected
+
+
+def test_strong_lines_are_red_and_weak_ones_blue_in_both_outputs():
+    segments = Segments(np.array([[[0, 2], [9, 2]], [[0, 7], [9, 7]]], np.float32), np.array([1, 0.3], np.float32))
+    (marker,) = deserialize_message(markers_message(Header(), segments, CAMERA, MarkerStyle()), MarkerArray).markers
+    assert [colour.r > colour.b for colour in marker.colors] == [True, True, False, False]
+    overlay = overlay_message(Header(), np.zeros((10, 10), np.uint8), segments)
+    pixels = np.reshape(overlay.data, (10, 10, 3))
+    assert (overlay.encoding, pixels[2, 5].argmax(), pixels[7, 5].argmax(), pixels[5, 5].max()) == ("bgr8", 2, 0, 0)

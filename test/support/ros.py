@@ -1,0 +1,133 @@
+"""Real processes and a real subscriber, on this machine only."""
+
+import signal
+import subprocess
+import sys
+import time
+from collections import defaultdict
+
+import numpy as np
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.qos import QoSProfile
+from sensor_msgs.msg import CameraInfo, Image, PointCloud2
+from visualization_msgs.msg import MarkerArray
+
+from sold2_ros.lines.camera import Projection
+from sold2_ros.messages import bags
+from support.scenes import polygon_picture
+
+PATIENCE = 120  # Seconds. The first start compiles the kernels.
+CAMERA = Projection(525.0, 520.0, 322.5, 236.0)
+OUTPUTS = {"markers": MarkerArray, "segments": PointCloud2, "overlay": Image}
+
+
+def executable(name, namespace, **parameters):
+    command = [sys.executable, "-m", "sold2_ros.nodes.process", name, "--ros-args", "-r", f"__ns:={namespace}"]
+    return command + [word for name, value in parameters.items() for word in ("-p", f"{name}:={value}")]
+
+
+class Process:
+    def __init__(self, command, log, **options):
+        self._log = log
+        with log.open("w") as file:
+            self.popen = subprocess.Popen(command, stdout=file, stderr=subprocess.STDOUT, **options)
+
+    @property
+    def log(self):
+        return self._log.read_text()
+
+    def wait_for(self, text):
+        deadline = time.monotonic() + PATIENCE
+        while text not in self.log:
+            assert self.popen.poll() is None or text in self.log, self.log
+            assert time.monotonic() < deadline, self.log
+            time.sleep(0.05)
+
+    def end(self, number=signal.SIGINT):
+        self.popen.send_signal(number)
+        try:
+            return self.popen.wait(20)
+        finally:
+            self.popen.kill()
+
+
+class Probe:
+    """A camera, and a subscriber to the outputs of the detector in its namespace."""
+
+    def __init__(self, namespace):
+        self.namespace = namespace
+        self.node = rclpy.create_node("probe", namespace=namespace)
+        self.executor = SingleThreadedExecutor()
+        self.executor.add_node(self.node)
+        self.received = defaultdict(list)
+        for name, kind in OUTPUTS.items():
+            self.node.create_subscription(kind, f"line_detector/{name}", self.received[name].append, 100)
+
+    def spin_until(self, condition, seconds=PATIENCE):
+        deadline = time.monotonic() + seconds
+        while not condition():
+            assert time.monotonic() < deadline, "waited in vain"
+            self.executor.spin_once(0.02)
+
+    def spin_for(self, seconds):
+        end = time.monotonic() + seconds
+        self.spin_until(lambda: time.monotonic() > end)
+
+    def publisher(self, kind=Image, topic="image", **qos):
+        publisher = self.node.create_publisher(kind, topic, QoSProfile(depth=100, **qos))
+        self.spin_until(publisher.get_subscription_count)
+        self.spin_for(0.7)  # The other side's discovery, which cannot be seen from here.
+        return publisher
+
+    def answer(self, publisher, picture, second):
+        """Send a picture stamped with this second, and return the outputs that carry its stamp."""
+        publisher.publish(image_cdr(picture, second))
+        self.spin_until(lambda: all(second in self.seconds(name) for name in OUTPUTS), 30)
+        return {name: self.received[name][self.seconds(name).index(second)] for name in OUTPUTS}
+
+    def seconds(self, name):
+        return [(each.markers[0] if name == "markers" else each).header.stamp.sec for each in self.received[name]]
+
+    def call(self, kind, service, request):
+        client = self.node.create_client(kind, f"line_detector/{service}")
+        self.spin_until(client.service_is_ready)
+        future = client.call_async(request)
+        self.spin_until(future.done)
+        return future.result()
+
+
+def image_cdr(picture, second):
+    return bags.image_record(0, "", bags.header(second * 10**9, "optical"), picture).cdr
+
+
+def calibration():
+    p = [CAMERA.fx, 0, CAMERA.cx, 0, 0, CAMERA.fy, CAMERA.cy, 0, 0, 0, 1, 0]
+    return CameraInfo(width=640, height=480, p=np.array(p, float))
+
+
+def write_polygon_bag(path, frames=5):
+    records, picture = [], polygon_picture()
+    for number in range(frames):
+        moment = 100 * 10**9 + number * 10**9 // 4
+        header = bags.header(moment, "optical")
+        records.append(bags.camera_info_record(moment - 10**8, "/front/camera_info", header, CAMERA, 640, 480))
+        records.append(bags.image_record(moment, "/front/image_raw", header, picture))
+    bags.write_bag(path, records)
+    return path
+
+
+def marker_pixels(markers, camera=CAMERA):
+    """Where RViz's Camera display draws the marker's lines."""
+    (marker,) = markers.markers
+    points = np.array([[point.x, point.y, point.z] for point in marker.points]).reshape(-1, 2, 3)
+    return points[..., :2] / points[..., 2:] * (camera.fx, camera.fy) + (camera.cx, camera.cy)
+
+
+def cloud_pixels(cloud):
+    """Reads the cloud by its own description of its fields, as any other program would."""
+    layout = {"names": [each.name for each in cloud.fields], "offsets": [each.offset for each in cloud.fields]}
+    assert all(each.datatype == each.FLOAT32 and each.count == 1 for each in cloud.fields)
+    rows = np.frombuffer(cloud.data, {**layout, "formats": ["<f4"] * len(cloud.fields), "itemsize": cloud.point_step})
+    assert len(rows) == cloud.width * cloud.height
+    return np.column_stack([rows[name] for name in ("u1", "v1", "u2", "v2")]).reshape(-1, 2, 2)

@@ -1,0 +1,65 @@
+"""Pictures and maps whose geometry is known exactly."""
+
+import cv2
+import numpy as np
+
+from benchmarks.agreement import end_gaps
+from sold2_ros.training.targets import draw_targets
+
+# In a 640x480 picture.
+POLYGONS = [
+    (np.array([[60.3, 70.6], [290.2, 50.4], [270.7, 250.1], [80.5, 220.8]]), 200),
+    (np.array([[380.4, 90.2], [590.6, 140.7], [420.1, 300.3]]), 30),
+    (np.array([[120.5, 320.5], [520.5, 340.5], [500.2, 430.9], [140.8, 440.3]]), 170),
+]
+
+
+def scaled(points, width, height):
+    return (points + 0.5) * (width / 640, height / 480) - 0.5
+
+
+def polygon_picture(width=640, height=480):
+    """Three polygons, drawn four times too large and shrunk."""
+    fine = np.full((4 * height, 4 * width), 100, np.uint8)
+    for corners, grey in POLYGONS:
+        cv2.fillConvexPoly(fine, np.rint(scaled(corners, 4 * width, 4 * height) * 16).astype(np.int32), grey, shift=4)
+    return cv2.resize(fine, (width, height), interpolation=cv2.INTER_AREA)
+
+
+def polygon_edges(width=640, height=480):
+    edges = [np.stack([corners, np.roll(corners, -1, axis=0)], axis=1) for corners, _ in POLYGONS]
+    return scaled(np.concatenate(edges), width, height)
+
+
+def ideal_maps(segments, height=480, width=640):
+    return tuple(draw_targets(np.asarray(segments, np.float32).reshape(-1, 2, 2), height, width))
+
+
+def cluttered_maps(height, width, seed=0):
+    """Maps with crossing lines, uneven strength, gaps, faint noise and stray junctions."""
+    rng = np.random.default_rng(seed)
+    starts = rng.uniform(0, (width, height), (height * width // 1200, 2))
+    junction_map, heatmap = ideal_maps(np.stack([starts, starts + rng.normal(0, 25, starts.shape)], 1), height, width)
+
+    def texture(cell, low, high):
+        return cv2.resize(rng.uniform(low, high, (height // cell + 2, width // cell + 2)), (width, height))
+
+    heatmap = heatmap * texture(60, 0.2, 1) * texture(6, 0.6, 1) + texture(3, 0, 1) ** 8 * 0.02
+    junction_map = junction_map * texture(2, 0.3, 0.9) + texture(1, 0, 1) ** 40 * 0.05
+    return junction_map.clip(0, 1).astype(np.float32), heatmap.clip(0, 1).astype(np.float32)
+
+
+def distances_across(points, edges):
+    """(points, edges): each point's distance from each edge's line."""
+    way = edges[:, 1] - edges[:, 0]
+    offset = points[:, None] - edges[:, 0]
+    return np.abs(offset[..., 0] * way[:, 1] - offset[..., 1] * way[:, 0]) / np.linalg.norm(way, axis=1)
+
+
+def assert_finds(found, edges, ends=3.0, across=0.5):
+    """One segment for each edge and no other, with its ends near the edge's ends and on its line."""
+    assert len(found) == len(edges)
+    gaps = end_gaps(edges, found)
+    assert gaps.min(axis=1).max() < ends
+    for edge, segment in zip(edges, found[gaps.argmin(axis=1)], strict=True):
+        assert distances_across(segment, edge[None]).max() < across
