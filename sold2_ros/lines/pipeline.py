@@ -14,7 +14,7 @@ from sold2_ros.lines.stages.pairs import pair_junctions
 from sold2_ros.lines.stages.refinement import refine_heatmap
 from sold2_ros.lines.stages.ridges import trace_ridges
 from sold2_ros.lines.stages.suppression import not_covered, passes_no_junction
-from sold2_ros.lines.stages.verification import verify
+from sold2_ros.lines.stages.verification import plausible, verify
 
 
 def segments_from_maps(
@@ -54,7 +54,7 @@ def _lines_between_junctions(
 ) -> tuple[Tensor, Tensor]:
     junctions = find_junctions(junction_map, settings)
     # The paper suppresses first. The two steps commute, and verification leaves far fewer pairs to test.
-    segments, scores = verify(pair_junctions(junctions), heatmap, refined, settings)
+    segments, scores = verify(plausible(pair_junctions(junctions), refined, settings), heatmap, refined, settings)
     if settings.suppress_candidates:
         clear = passes_no_junction(segments, junctions, settings.suppression_distance)
         segments, scores = segments[clear], scores[clear]

@@ -51,7 +51,7 @@ def _compiled(body: Callable[..., None], dimensions: int) -> Callable[..., None]
     loop = over_items if dimensions == 1 else over_grid
     # Numba files its cache under this name and watches only this file, so the name must change with the stages.
     loop.__qualname__ = f"{body.__name__}_{_stages_digest()}"
-    return numba.njit(parallel=True, cache=True, nogil=True, error_model="numpy")(loop)
+    return numba.njit(parallel=True, cache=True, nogil=True, error_model="numpy", forceinline=True)(loop)
 
 
 @cache

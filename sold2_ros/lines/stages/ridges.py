@@ -15,12 +15,13 @@ from sold2_ros.lines.settings import Settings
 from sold2_ros.lines.stages.crest import Fit, at, crest_near, extent, fit_with_slope, solved, store, with_point
 from sold2_ros.lines.stages.rounding import ceil, floor
 
-SCANLINE_SPACINGS = (32, 8)
+SCANLINE_SPACINGS = (101, 29, 8)  # With no common factor, so that no regular pattern hides from them all.
 MAX_SEED_SLOPE = 1.2  # A little over 1, so that a diagonal is seeded from rows and columns rather than from neither.
 SEED_STIFFNESS = 3.0
 MAX_DRIFT = 1.0  # Pixels off the fitted line.
 MIN_SHARE_OF_MEAN = 0.5
 MAX_MISSES = 2
+REFIT_STEPS = 4  # Once the fit has settled. Between refits the processor can overlap the steps.
 
 
 def trace_ridges(heatmap: Tensor, settings: Settings) -> tuple[Tensor, Tensor]:
@@ -40,7 +41,7 @@ def trace_ridges(heatmap: Tensor, settings: Settings) -> tuple[Tensor, Tensor]:
 
 @scalar
 def _scanline(index: int, spacing: int) -> tuple[bool, int]:
-    """Whether a scanline is a row, which steep lines cross, and its u. No two passes share one."""
+    """Whether a scanline is a row, which steep lines cross, and its u."""
     return index % 2 == 1, index // 2 * spacing + spacing // 2
 
 
@@ -103,9 +104,11 @@ def _follow(
     """Walk one way from the seed until the ridge fades or bends. Returns the grown fit and how far it reached."""
     length, breadth = extent(heatmap, steep)
     reached, step = 0, 1
+    intercept, slope = solved(fit)
     while step - reached <= MAX_MISSES:
         u = seed_u + way * step
-        intercept, slope = solved(fit)
+        if step % REFIT_STEPS == 0 or points + step < 2 * REFIT_STEPS:
+            intercept, slope = solved(fit)
         expected = intercept + slope * way * step
         if not (0 <= u < length and 0 <= expected <= breadth - 1):
             break
@@ -113,7 +116,7 @@ def _follow(
         strong = height > threshold and height * (points + reached) > MIN_SHARE_OF_MEAN * fit[0]
         if strong and abs(v - expected) <= MAX_DRIFT:
             fit, reached = with_point(fit, float(way * step), v, height), step
-            nearest = min(max(floor(v + 0.5), 0), breadth - 1)
-            walked[(u, nearest) if steep else (nearest, u)] = 1
+            for side in range(max(floor(v), 0), min(floor(v) + 2, breadth)):
+                walked[(u, side) if steep else (side, u)] = 1
         step += 1
     return fit, reached

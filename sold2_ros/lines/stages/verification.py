@@ -2,6 +2,7 @@
 
 import math
 
+import torch
 from torch import Tensor
 
 from sold2_ros.lines.backends import Array, f32, kernel, scalar
@@ -20,13 +21,54 @@ def verify(candidates: Tensor, heatmap: Tensor, refined: Tensor, settings: Setti
 
     A score is taken on the raw heatmap, because refinement lifts most lines to the same height.
     """
-    max_misses = SAMPLES - ceil(settings.inlier_ratio * SAMPLES)
+    max_misses = _max_misses(settings)
     scores = heatmap.new_empty(len(candidates))
     _verify[len(candidates)](
         candidates, heatmap, refined, settings.min_length, settings.line_threshold, max_misses, scores
     )
     passed = (scores != REJECTED).nonzero()[:, 0]
     return candidates[passed], scores[passed]
+
+
+def plausible(candidates: Tensor, refined: Tensor, settings: Settings) -> Tensor:
+    """Those of the candidates, all inside the map, that might pass. At a look-up a sample, most pairs end here."""
+    height, width = refined.shape
+    near_line = torch.zeros(height + 2 * PATCH_RADIUS, width + 2 * PATCH_RADIUS, dtype=torch.uint8, device=refined.device)
+    _mark_patch[height, width](refined, settings.line_threshold, near_line)
+    keep = near_line.new_empty(len(candidates))
+    _screen[len(candidates)](candidates, near_line, _max_misses(settings), keep)
+    return candidates[keep.nonzero()[:, 0]]
+
+
+def _max_misses(settings: Settings) -> int:
+    return SAMPLES - ceil(settings.inlier_ratio * SAMPLES)
+
+
+@scalar
+def _sample(candidates: Array, index: int, turn: int) -> tuple[float, float]:
+    """Start in the middle and jump about: neighbouring samples tend to agree, and one miss often settles it."""
+    along = f32((SAMPLES // 2 + 25 * turn) % SAMPLES) * f32(1 / (SAMPLES - 1))
+    x, y = candidates[index, 0], candidates[index, 1]
+    return x + (candidates[index, 2] - x) * along, y + (candidates[index, 3] - y) * along
+
+
+@kernel
+def _mark_patch(y: int, x: int, refined: Array, threshold: float, near_line: Array) -> None:
+    if refined[y, x] > threshold:
+        for row in range(2 * PATCH_RADIUS + 1):
+            for column in range(2 * PATCH_RADIUS + 1):
+                near_line[y + row, x + column] = 1
+
+
+@kernel
+def _screen(index: int, candidates: Array, near_line: Array, max_misses: int, keep: Array) -> None:
+    misses, turn = 0, 0
+    while misses <= max_misses and turn < SAMPLES:
+        for ahead in range(4):  # A few at a time, since a mispredicted exit costs more than a look-up.
+            x, y = _sample(candidates, index, turn + ahead)
+            misses += near_line[int(y + 0.5) + PATCH_RADIUS, int(x + 0.5) + PATCH_RADIUS] == 0
+        turn += 4
+    keep[index] = misses <= max_misses
 
 
 @kernel
@@ -42,17 +84,14 @@ def _verify(
 ) -> None:
     scores[index] = REJECTED
     height, width = heatmap.shape
-    x1, y1 = candidates[index, 0], candidates[index, 1]
-    dx, dy = candidates[index, 2] - x1, candidates[index, 3] - y1
-    length = math.sqrt(dx * dx + dy * dy)
+    length = math.hypot(candidates[index, 2] - candidates[index, 0], candidates[index, 3] - candidates[index, 1])
     if length < min_length or length == 0:
         return
     radius = f32(BASE_RADIUS + RADIUS_PER_DIAGONAL * length / math.sqrt(height * height + width * width))
     misses, total, raw_total = 0, f32(0), f32(0)
     for turn in range(SAMPLES):
-        # Start in the middle and jump about: neighbouring samples tend to agree, and one miss often settles it.
-        along = f32((SAMPLES // 2 + 25 * turn) % SAMPLES) * f32(1 / (SAMPLES - 1))
-        peak, raw_peak = _local_max(heatmap, refined, x1 + dx * along, y1 + dy * along, radius)
+        x, y = _sample(candidates, index, turn)
+        peak, raw_peak = _local_max(heatmap, refined, x, y, radius)
         misses += peak <= threshold
         if misses > max_misses:
             return
