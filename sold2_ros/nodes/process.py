@@ -43,6 +43,8 @@ def bag_player() -> int:
 def _run(name: str) -> int:
     """Call `run` in the module of that name, with ROS up."""
     stop = StopSignal()
+    # A robot's cores are shared. Threads that spin for a busy core make latency several times worse.
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # Read once, when torch loads.
     try:
         import rclpy
         from rclpy.signals import SignalHandlerOptions
