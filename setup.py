@@ -34,7 +34,7 @@ setup(
     entry_points={
         "console_scripts": [
             f"sold2 = {NAME}.cli:main",
-            f"line_detector_node = {NAME}.nodes.process:line_detector",
+            f"line_detector_node = {NAME}.nodes.process:line_detector_node",
             f"bag_player = {NAME}.nodes.process:bag_player",
         ]
     },

@@ -32,7 +32,7 @@ class StopSignal:
             os._exit(0)
 
 
-def line_detector() -> int:
+def line_detector_node() -> int:
     return _run("line_detector")
 
 
@@ -71,5 +71,5 @@ def import_advice(error: ImportError) -> str:
     )
 
 
-if __name__ == "__main__":  # python -m sold2_ros.nodes.process line_detector, where the scripts are not on the path.
-    sys.exit(_run(sys.argv[1]))
+if __name__ == "__main__":  # For where the scripts are not on the path: python -m sold2_ros.nodes.process EXECUTABLE
+    sys.exit(_run(sys.argv[1].removesuffix("_node")))

@@ -87,7 +87,7 @@ def keep_to_this_machine() -> None:
 
 @contextmanager
 def _detector_process(namespace: str, parameters: dict[str, Any]) -> Iterator[Callable[[], bool]]:
-    command = [sys.executable, "-m", "sold2_ros.nodes.process", "line_detector", "--ros-args"]
+    command = [sys.executable, "-m", "sold2_ros.nodes.process", "line_detector_node", "--ros-args"]
     command += ["-r", f"__ns:={namespace}"]
     for name, value in parameters.items():
         command += ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"]  # ROS reads each value as YAML.

@@ -15,14 +15,14 @@ from support.scenes import assert_finds, polygon_edges, polygon_picture
 
 @pytest.fixture
 def node(start, probe):
-    process = start(executable("line_detector", probe.namespace))
+    process = start(executable("line_detector_node", probe.namespace))
     process.wait_for("Ready")
     return process
 
 
 @pytest.mark.parametrize("preset", ["ridge", "paper"])
 def test_a_replayed_bag_gives_the_known_geometry(start, probe, tmp_path, preset):
-    start(executable("line_detector", probe.namespace, preset=preset))
+    start(executable("line_detector_node", probe.namespace, preset=preset))
     player = start(executable("bag_player", probe.namespace, bag=write_polygon_bag(tmp_path / "bag")))
     probe.spin_until(lambda: all(101 in probe.seconds(name) for name in ("markers", "segments")))
     assert player.popen.wait(20) == 0
@@ -70,7 +70,7 @@ def test_unreadable_frames_are_reported_once_and_skipped(node, probe):
 
 
 def test_frames_that_queue_up_are_dropped_for_the_newest(start, probe):
-    start(executable("line_detector", probe.namespace, preset="paper", max_junctions=3000, inlier_ratio=0.1))
+    start(executable("line_detector_node", probe.namespace, preset="paper", max_junctions=3000, inlier_ratio=0.1))
     camera = probe.publisher()
     slow = np.random.default_rng(0).integers(0, 256, (30, 40), np.uint8).repeat(12, 0).repeat(12, 1)
     for second in range(1, 30):
@@ -99,7 +99,7 @@ def test_settings_are_live_and_bad_values_are_refused(node, probe):
 def test_a_file_overrides_the_preset_and_a_misspelling_is_named(start, probe, tmp_path):
     file = tmp_path / "my params.yaml"
     file.write_text("/**:\r\n  ros__parameters:\r\n    preset: paper\r\n    max_gain: 2\r\n    min_lenght: 3.0\r\n")
-    node = start([*executable("line_detector", probe.namespace), "--params-file", file])
+    node = start([*executable("line_detector_node", probe.namespace), "--params-file", file])
     node.wait_for("Ready")
     values = probe.call(
         GetParameters, "get_parameters", GetParameters.Request(names=["inlier_ratio", "max_gain"])
@@ -113,14 +113,14 @@ def test_a_file_overrides_the_preset_and_a_misspelling_is_named(start, probe, tm
     [({"model": "missing.pth"}, "there is no file missing.pth"), ({"inlier_ratio": 2}, "from 0 to 1, not 2")],
 )
 def test_a_bad_start_names_the_cause(start, probe, parameters, cause):
-    node = start(executable("line_detector", probe.namespace, **parameters))
+    node = start(executable("line_detector_node", probe.namespace, **parameters))
     assert node.popen.wait(60) == 1
     assert cause in node.log
     assert "Traceback" not in node.log
 
 
 def test_a_missing_dependency_names_the_interpreter(start):
-    script = "import sys; sys.modules['torch'] = None; from sold2_ros.nodes.process import *; sys.exit(line_detector())"
+    script = "import sys; sys.modules['torch'] = None; from sold2_ros.nodes.process import *; exit(line_detector_node())"
     node = start([sys.executable, "-c", script])
     assert node.popen.wait(60) == 1
     assert f"The interpreter is {sys.executable}" in node.log
@@ -136,6 +136,6 @@ def test_a_signal_ends_a_busy_node_cleanly(node, probe, number):
 
 
 def test_a_signal_ends_a_starting_node_cleanly(start, probe):
-    node = start(executable("line_detector", probe.namespace))
+    node = start(executable("line_detector_node", probe.namespace))
     node.wait_for("Warming up")
     assert node.end(signal.SIGTERM) == 0

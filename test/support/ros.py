@@ -1,5 +1,6 @@
 """Real processes and a real subscriber, on this machine only."""
 
+import os
 import signal
 import subprocess
 import sys
@@ -23,7 +24,10 @@ OUTPUTS = {"markers": MarkerArray, "segments": PointCloud2, "overlay": Image}
 
 
 def executable(name, namespace, **parameters):
-    command = [sys.executable, "-m", "sold2_ros.nodes.process", name, "--ros-args", "-r", f"__ns:={namespace}"]
+    """The command for a node: from the source, or from the folder of installed scripts in SOLD2_EXECUTABLES."""
+    installed = os.environ.get("SOLD2_EXECUTABLES")
+    command = [f"{installed}/{name}"] if installed else [sys.executable, "-m", "sold2_ros.nodes.process", name]
+    command += ["--ros-args", "-r", f"__ns:={namespace}"]
     return command + [word for name, value in parameters.items() for word in ("-p", f"{name}:={value}")]
 
 
