@@ -1,4 +1,4 @@
-"""SOLD² line detection for ROS 2. Nothing exported here needs ROS."""
+"""SOLD² line detection and coarse-matching diagnostics for ROS 2. Nothing exported here needs ROS."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -8,9 +8,24 @@ if TYPE_CHECKING:
     from sold2_ros.lines.pipeline import segments_from_maps
     from sold2_ros.lines.segments import Segments
     from sold2_ros.lines.settings import Settings
+    from sold2_ros.matching.loss import circle_loss
+    from sold2_ros.matching.measure import match_report
+    from sold2_ros.matching.overlap import patch_overlaps
+    from sold2_ros.matching.report import Level
+    from sold2_ros.matching.settings import Thresholds
 
 __version__ = "0.1.0"
-__all__ = ["LineDetector", "Segments", "Settings", "segments_from_maps"]
+__all__ = [
+    "Level",
+    "LineDetector",
+    "Segments",
+    "Settings",
+    "Thresholds",
+    "circle_loss",
+    "match_report",
+    "patch_overlaps",
+    "segments_from_maps",
+]
 
 # Imported on first use: torch takes a second to load, and `sold2 --help` should not wait for it.
 _HOMES = {
@@ -18,6 +33,11 @@ _HOMES = {
     "Segments": "lines.segments",
     "Settings": "lines.settings",
     "segments_from_maps": "lines.pipeline",
+    "Level": "matching.report",
+    "Thresholds": "matching.settings",
+    "circle_loss": "matching.loss",
+    "match_report": "matching.measure",
+    "patch_overlaps": "matching.overlap",
 }
 
 
