@@ -3,15 +3,17 @@
 <package format="3">
   <name>sold2_ros</name>
   <version>0.1.0</version>
-  <description>A real-time learned line segment detector for ROS 2, after SOLD2.</description>
+  <description>A real-time learned line segment detector for ROS 2, after SOLD2, and diagnostics for coarse point-cloud matching.</description>
   <maintainer email="maintainers@sold2-ros.example">The sold2_ros maintainers</maintainer>
   <license>Apache-2.0</license>
 
   <exec_depend>ament_index_python</exec_depend>
   <exec_depend>cv_bridge</exec_depend>
+  <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
+  <exec_depend>nav_msgs</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>ros2launch</exec_depend>
@@ -22,15 +24,16 @@
 
   <!-- safetensors has no rosdep key: the README installs it with pip. -->
   <exec_depend>python3-huggingface-hub-pip</exec_depend>
+  <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-numba</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-opencv</exec_depend>
   <exec_depend>python3-rosbags-pip</exec_depend>
+  <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-torch</exec_depend>
   <exec_depend>python3-tqdm</exec_depend>
 
   <test_depend>python3-pytest</test_depend>
-  <test_depend>python3-scipy</test_depend>
 
   <export>
     <build_type>ament_python</build_type>

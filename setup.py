@@ -22,11 +22,13 @@ setup(
     python_requires=">=3.10",
     install_requires=[
         "huggingface_hub",
+        "matplotlib>=3.6",
         "numba>=0.59",
         "numpy",
         "opencv-python-headless<5",
         "rosbags>=0.10.11",
         "safetensors",
+        "scipy>=1.8",
         "torch>=2.4",
         "tqdm",
     ],
@@ -35,6 +37,7 @@ setup(
         "console_scripts": [
             f"sold2 = {NAME}.cli:main",
             f"line_detector_node = {NAME}.nodes.process:line_detector_node",
+            f"match_diagnostics_node = {NAME}.nodes.process:match_diagnostics_node",
             f"bag_player = {NAME}.nodes.process:bag_player",
         ]
     },

@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from benchmarks import library, programs
+from benchmarks import library, matching, programs
 from benchmarks.inputs import pictures
 from benchmarks.timing import heading
 
@@ -12,5 +12,7 @@ heading()
 library.time_detector(images, "cpu")
 library.time_stages(images, "cpu")
 library.time_hourglass(images, "cpu")
-programs.time_command(images)
-programs.time_node(images)
+programs.time_detect_command(images)
+programs.time_detector_node(images)
+matching.time_library("cpu")
+programs.time_matching_programs()

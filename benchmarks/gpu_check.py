@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from benchmarks import library
+from benchmarks import library, matching
 from benchmarks.agreement import share_differing
 from benchmarks.inputs import Picture, at_size, hard_pictures, pictures
 from benchmarks.timing import heading
@@ -44,6 +44,7 @@ def parity(images: list[Picture], gpu: LineDetector) -> Iterator[Check]:
     hourglass = HourglassNet().eval()
     expected_maps, found = (torch.stack(Inference(hourglass, each.device)(frame)).cpu() for each in (cpu, gpu))
     yield "the authors' network: maps", float((found - expected_maps).abs().max()), MAP_TOLERANCE
+    yield "matching: figures and gradients", matching.device_difference(gpu.device), 0.005
 
 
 def main() -> int:
@@ -65,6 +66,7 @@ def main() -> int:
     heading()
     for timing in (library.time_detector, library.time_stages, library.time_hourglass):
         timing(images, options.device)
+    matching.time_library(options.device)
     print(f"{outcomes.count(True)} passed, {outcomes.count(False)} failed")
     return 0 if all(outcomes) else 1
 

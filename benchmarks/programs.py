@@ -1,4 +1,4 @@
-"""The command line and the node, each beside the library call that it wraps."""
+"""The command line and the nodes, each beside the library call that it wraps."""
 
 import statistics
 import subprocess
@@ -8,42 +8,74 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import cv2
+import numpy as np
 
 from benchmarks.inputs import Picture, at_size
+from benchmarks.matching import report, scan
 from benchmarks.timing import milliseconds, row
 from sold2_ros import LineDetector
-from sold2_ros.messages import bags
-from sold2_ros.nodes.replay import replay
+from sold2_ros.messages import bags, compose
+from sold2_ros.messages.recordings import Recording
+from sold2_ros.nodes.replay import MARKERS, REPORT, replay
 
 FILES = 500
 FRAMES = 150
+SCANS = 100
 
 
-def time_command(images: list[Picture]) -> None:
+def time_detect_command(images: list[Picture]) -> None:
     frames = at_size(images)
     with TemporaryDirectory() as folder:
         for number in range(FILES):
             cv2.imwrite(f"{folder}/{number}.jpg", frames[number % len(frames)])
-        first, every = _detect(Path(folder, "0.jpg")), _detect(Path(folder))
+        first, every = _command("detect", Path(folder, "0.jpg")), _command("detect", Path(folder))
     row("`sold2 detect`, start to exit, one file", first)
     library = milliseconds(LineDetector(), frames)
     row("`sold2 detect`, each further JPEG", (every - first) / (FILES - 1), "the library", library)
 
 
-def _detect(path: Path) -> float:
+def _command(name: str, path: Path) -> float:
     start = time.perf_counter()
-    subprocess.run([sys.executable, "-m", "sold2_ros.cli", "detect", path], check=True, capture_output=True)
+    subprocess.run([sys.executable, "-m", "sold2_ros.cli", name, path], check=True, capture_output=True)
     return 1e3 * (time.perf_counter() - start)
 
 
-def time_node(images: list[Picture]) -> None:
+def time_detector_node(images: list[Picture]) -> None:
     for width, height, hertz in [(640, 480, 30), (1920, 1080, 10)]:
         frames = [cv2.cvtColor(each, cv2.COLOR_GRAY2BGR) for each in at_size(images, width, height)]
         moments = [number * 10**9 // hertz for number in range(1, FRAMES + 1)]
         records = (
-            bags.image_record(moment, "image", bags.header(moment, "camera"), frames[number % len(frames)])
+            bags.encoded(moment, "image", compose.image(compose.header(moment, "camera"), frames[number % len(frames)]))
             for number, moment in enumerate(moments)
         )
-        result = replay(records, {})
-        name = f"Node, {width}x{height} bgr8 at {hertz} Hz, {len(result.markers)} of {FRAMES} answered"
-        row(name, 1e3 * statistics.median(result.latencies), "the library", milliseconds(LineDetector(), frames))
+        answers = replay(records, ["image"], {"line_detector": {}}).answers[MARKERS]
+        name = f"Node, {width}x{height} bgr8 at {hertz} Hz, {len(answers)} of {FRAMES} answered"
+        row(
+            name,
+            1e3 * statistics.median(each.received - each.sent for each in answers),
+            "the library",
+            milliseconds(LineDetector(), frames),
+        )
+
+
+def time_matching_programs() -> None:
+    pair = scan(400, 0), scan(400, 1)
+    records = []
+    for number in range(SCANS + 1):
+        moment, each = number * 10**8, pair[number % 2]
+        header = compose.header(moment, "lidar")
+        records.append(
+            bags.encoded(moment, "/odom", compose.odometry(compose.header(moment, "odom"), "lidar", np.eye(4)))
+        )
+        records.append(bags.encoded(moment, "/source/points", compose.cloud(header, each.points)))
+        records.append(bags.encoded(moment, "/source/features", compose.cloud(header, each.positions, each.features)))
+    library = milliseconds(report, [pair])
+    with TemporaryDirectory() as folder:
+        bags.write_bag(Path(folder, "short"), records[:6])
+        bags.write_bag(Path(folder, "long"), records)
+        first, every = _command("match", Path(folder, "short")), _command("match", Path(folder, "long"))
+        recording = Recording(Path(folder, "long"))
+        answers = replay(recording, recording.topics, {"match_diagnostics": {}}).answers[REPORT]
+    row("`sold2 match`, each further pair of 400 nodes", (every - first) / (SCANS - 1), "the library", library)
+    name = f"Matching node, 400 nodes at 10 Hz, {len(answers)} of {SCANS} answered"
+    row(name, 1e3 * statistics.median(each.received - each.sent for each in answers), "the library", library)

@@ -1,4 +1,4 @@
-"""The line detector on a generated room, in RViz where that is installed. It needs no camera and no network."""
+"""Both nodes on a generated room, in RViz where that is installed. It needs no camera and no network."""
 
 import os
 from pathlib import Path
@@ -14,7 +14,7 @@ def generate_launch_description() -> LaunchDescription:
     has_rviz = str("rviz2" in get_packages_with_prefixes()).lower()
     is_humble = os.environ.get("ROS_DISTRO") == "humble"
     this_machine_only = ("ROS_LOCALHOST_ONLY", "1") if is_humble else ("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
-    detector = PythonLaunchDescriptionSource(str(Path(__file__).with_name("line_detector.launch.py")))
+    both = PythonLaunchDescriptionSource(str(Path(__file__).with_name("both.launch.py")))
     return LaunchDescription(
         [
             DeclareLaunchArgument("bag", default_value="room", description="A bag or photos, instead of the room."),
@@ -23,6 +23,6 @@ def generate_launch_description() -> LaunchDescription:
             DeclareLaunchArgument("domain_id", default_value="87", description="Keeps the demo away from a robot."),
             SetEnvironmentVariable(*this_machine_only),
             SetEnvironmentVariable("ROS_DOMAIN_ID", LaunchConfiguration("domain_id")),
-            IncludeLaunchDescription(detector),
+            IncludeLaunchDescription(both),
         ]
     )

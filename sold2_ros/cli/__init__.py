@@ -6,17 +6,19 @@ import sys
 from collections.abc import Sequence
 
 from sold2_ros import __version__
-from sold2_ros.cli import demo, detect, train
+from sold2_ros.cli import demo, detect, match, train
 from sold2_ros.errors import USER_ERRORS
 
 INTERRUPTED = 130
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(prog="sold2", description="SOLD² line detection for ROS 2.")
+    parser = argparse.ArgumentParser(
+        prog="sold2", description="SOLD² line detection and matching diagnostics for ROS 2."
+    )
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(title="commands", dest="command", required=True)
-    for name, module in {"detect": detect, "demo": demo, "train": train}.items():
+    for name, module in {"detect": detect, "match": match, "demo": demo, "train": train}.items():
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)
         command.set_defaults(run=module.run)

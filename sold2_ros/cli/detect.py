@@ -5,15 +5,13 @@ import csv
 import json
 import logging
 import os
-import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TextIO
 
 from sold2_ros.cli.flags import add_detector_flags, given
-from sold2_ros.files import written_whole
+from sold2_ros.cli.outputs import check_outputs, opened_output
 from sold2_ros.lines.settings import Settings, Setup
 
 COLUMNS = ("x1", "y1", "x2", "y2", "score")
@@ -42,7 +40,7 @@ def run(options: argparse.Namespace) -> int:
     setup, changes = Setup(**given(options, Setup)), given(options, Settings)
     photos = _photos(options.inputs)
     overlays = _overlay_paths(photos, options.overlays) if options.overlays else {}
-    _check_outputs([*overlays.values(), *filter(None, [options.output])], photos, options.overwrite)
+    check_outputs([*overlays.values(), options.output], photos, options.overwrite)
     detector = LineDetector(setup.model, setup.device, setup.settings())
     detector.settings = replace(detector.settings, **changes)
     unreadable = []
@@ -62,7 +60,7 @@ def run(options: argparse.Namespace) -> int:
             yield {"image": str(path), "width": image.shape[1], "height": image.shape[0], "segments": rows}
 
     is_csv = options.format == "csv" if options.format else str(options.output).lower().endswith(".csv")
-    with _opened(options.output) as stream:
+    with opened_output(options.output) as stream:
         (_write_csv if is_csv else _write_json)(results(), stream)
     return 1 if unreadable else 0
 
@@ -81,26 +79,6 @@ def _overlay_paths(photos: list[Path], folder: Path) -> dict[Path, Path]:
     """Subfolders and suffixes are kept, so no two images share an overlay."""
     root = os.path.commonpath([os.path.abspath(each.parent) for each in photos])
     return {each: folder / f"{os.path.relpath(each, root)}{OVERLAY_SUFFIX}" for each in photos}
-
-
-def _check_outputs(outputs: list[Path], photos: list[Path], overwrite: bool) -> None:
-    inputs = {each.resolve() for each in photos}
-    for output in outputs:
-        if output.resolve() in inputs:
-            raise ValueError(f"{output} is one of the inputs")
-        if output.exists() and not output.is_file():
-            raise ValueError(f"{output} is not a plain file")
-        if output.exists() and not overwrite:
-            raise FileExistsError(f"{output} exists: pass --overwrite to replace it")
-
-
-@contextmanager
-def _opened(path: Path | None) -> Iterator[TextIO]:
-    if path is None:
-        yield sys.stdout
-        return
-    with written_whole(path) as partial, partial.open("w", encoding="utf-8", errors="surrogateescape") as file:
-        yield file
 
 
 def _write_json(results: Iterable[Result], stream: TextIO) -> None:

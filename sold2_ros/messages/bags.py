@@ -1,27 +1,19 @@
-"""Reads a camera from a bag and writes bags, through rosbags and with no ROS."""
+"""Reads and writes bags through rosbags, with no ROS."""
 
-import logging
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
 from rosbags.highlevel import AnyReader, AnyReaderError
+from rosbags.rosbag1 import ReaderError as Reader1Error
+from rosbags.rosbag2 import ReaderError as Reader2Error
 from rosbags.rosbag2 import Writer
+from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_typestore
 
-from sold2_ros.lines.camera import Projection
-from sold2_ros.lines.working_image import as_uint8
-from sold2_ros.messages.image import compressed_pixels
-
-IMAGE = "sensor_msgs/msg/Image"
-COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
-CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
 STORE = get_typestore(Stores.ROS2_JAZZY)
-
-log = logging.getLogger(__name__)
 
 
 class Record(NamedTuple):
@@ -43,56 +35,38 @@ def write_bag(path: Path, records: Iterable[Record]) -> None:
             writer.write(connections[record.topic], record.time, record.cdr)
 
 
-def read_camera(path: Path, topic: str = "") -> Iterator[Record]:
-    """The images, decompressed, and calibration of one camera in a ROS 2 or ROS 1 bag.
+def topic_types(path: Path) -> dict[str, str]:
+    """The topics that have messages."""
+    with _opened(path) as reader:
+        return {each.topic: each.msgtype for each in reader.connections if each.msgcount}
 
-    Without a `topic` the bag must hold one camera, depth aside.
-    """
+
+def read_bag(path: Path, topics: Collection[str]) -> Iterator[Record]:
+    """The messages of these topics, in order of time, from a ROS 2 or ROS 1 bag."""
+    with _opened(path) as reader:
+        for connection, time, raw in reader.messages([each for each in reader.connections if each.topic in topics]):
+            cdr = raw if reader.is2 else STORE.ros1_to_cdr(raw, connection.msgtype)
+            yield Record(time, connection.topic, connection.msgtype, bytes(cdr))
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[AnyReader]:
     try:
         with AnyReader([path], default_typestore=STORE) as reader:
-            topic = _image_topic(path, reader, topic)
-            wanted = (topic, _camera_info_topic(reader, topic))
-            for connection, time, raw in reader.messages([each for each in reader.connections if each.topic in wanted]):
-                cdr = bytes(raw if reader.is2 else STORE.ros1_to_cdr(raw, connection.msgtype))
-                record = Record(time, connection.topic, connection.msgtype, cdr)
-                try:
-                    yield _decompressed(record) if record.type == COMPRESSED_IMAGE else record
-                except ValueError as error:
-                    log.warning("Skipped a frame of %s: %s", topic, error)
-    except AnyReaderError as error:
+            yield reader
+    except (AnyReaderError, Reader1Error, Reader2Error, SerdeError) as error:
         raise ValueError(f"{path} is not a readable bag: {error}") from error
 
 
-def _decompressed(record: Record) -> Record:
-    message = decoded(record)
-    return image_record(record.time, record.topic, message.header, compressed_pixels(message))
-
-
-def _image_topic(path: Path, reader: AnyReader, wanted: str) -> str:
-    topics = sorted({each.topic for each in reader.connections if each.msgtype in (IMAGE, COMPRESSED_IMAGE)})
-    if wanted:
-        matches = [each for each in topics if each.strip("/") in (wanted.strip("/"), f"{wanted.strip('/')}/compressed")]
-        choices = matches[:1]
-    else:
-        cameras = [each for each in topics if "depth" not in each.lower()]
-        choices = [
-            each for each in cameras if not (each.endswith("/compressed") and each.rpartition("/")[0] in cameras)
-        ]
-    if len(choices) != 1:
-        problem = f"has no image topic {wanted}" if wanted else "does not hold exactly one camera, so name a topic"
-        raise ValueError(f"{path} {problem}. Its image topics: {', '.join(topics) or 'none'}")
-    return choices[0]
-
-
-def _camera_info_topic(reader: AnyReader, image_topic: str) -> str | None:
-    """The calibration in the image topic's own namespace, or in the nearest one above it."""
-    topics = {each.topic for each in reader.connections if each.msgtype == CAMERA_INFO}
-    above = [each for each in topics if image_topic.startswith(each[: each.rfind("/") + 1])]
-    return max(above, key=lambda each: each.count("/"), default=None)
+def encoded(time: int, topic: str, message: Any) -> Record:
+    return Record(time, topic, message.__msgtype__, bytes(STORE.serialize_cdr(message, message.__msgtype__)))
 
 
 def decoded(record: Record) -> Any:
-    return STORE.deserialize_cdr(record.cdr, record.type)
+    try:
+        return STORE.deserialize_cdr(record.cdr, record.type)
+    except SerdeError as error:
+        raise ValueError(f"a message of {record.topic} is damaged: {error}") from error
 
 
 def stamp_of(record: Record) -> int:
@@ -100,24 +74,3 @@ def stamp_of(record: Record) -> int:
     start = 8 if record.type.endswith("/MarkerArray") else 4  # After CDR's own header, and the array's length.
     seconds, nanoseconds = struct.unpack_from("<iI" if record.cdr[1] else ">iI", record.cdr, start)
     return int(seconds * 10**9 + nanoseconds)
-
-
-def header(time: int, frame: str) -> Any:
-    stamp = STORE.types["builtin_interfaces/msg/Time"](*divmod(time, 10**9))
-    return STORE.types["std_msgs/msg/Header"](stamp, frame)
-
-
-def image_record(time: int, topic: str, header: Any, image: NDArray[Any]) -> Record:
-    """A grey or BGR picture as an 8-bit Image."""
-    image = np.ascontiguousarray(as_uint8(image))
-    encoding = "mono8" if image.ndim == 2 else "bgr8"
-    message = STORE.types[IMAGE](header, *image.shape[:2], encoding, 0, image[0].nbytes, image.reshape(-1))
-    return Record(time, topic, IMAGE, bytes(STORE.serialize_cdr(message, IMAGE)))
-
-
-def camera_info_record(time: int, topic: str, header: Any, camera: Projection, width: int, height: int) -> Record:
-    p = np.array([[camera.fx, 0, camera.cx, camera.tx], [0, camera.fy, camera.cy, camera.ty], [0, 0, 1, 0]], float)
-    whole_frame = STORE.types["sensor_msgs/msg/RegionOfInterest"](0, 0, 0, 0, False)
-    matrices = (np.zeros(5), p[:, :3].ravel(), np.eye(3).ravel(), p.ravel())
-    message = STORE.types[CAMERA_INFO](header, height, width, "plumb_bob", *matrices, 0, 0, whole_frame)
-    return Record(time, topic, CAMERA_INFO, bytes(STORE.serialize_cdr(message, CAMERA_INFO)))

@@ -20,7 +20,7 @@ class MarkerStyle(Checked):
 
 
 def with_points(template: bytes, points: NDArray[np.float64], colours: NDArray[np.floating]) -> bytes:
-    """Fill a marker, serialised with the stand-in as its one point and no colours, with (N, 3) points and (N, 4) RGBA.
+    """Fill the first marker that has the stand-in as its one point and no colours, with (N, 3) points and (N, 4) RGBA.
 
     The middleware wrote the template, so the other fields suit its ROS distribution. No padding comes between
     the two lists and their counts, and each entry is a multiple of 8 bytes, so what follows stays aligned.

@@ -3,7 +3,6 @@
 from typing import Any
 
 from numpy.typing import NDArray
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo, Image, PointCloud2
 from std_msgs.msg import Header
@@ -16,10 +15,11 @@ from sold2_ros.lines.settings import Setup
 from sold2_ros.messages.camera_info import image_projection
 from sold2_ros.messages.image import image_pixels
 from sold2_ros.messages.markers import MarkerStyle
+from sold2_ros.nodes.adaptive_subscription import AdaptiveSubscription
 from sold2_ros.nodes.line_messages import markers_message, overlay_message, segments_message
 from sold2_ros.nodes.parameters import Parameters, warn_of_unknown_parameters
-from sold2_ros.nodes.process import POLL_SECONDS, StopSignal
-from sold2_ros.nodes.subscription import MatchingSubscription
+from sold2_ros.nodes.process import StopSignal
+from sold2_ros.nodes.running import spin
 
 OUTPUT_DEPTH = 5
 LOG_EVERY_SECONDS = 5.0
@@ -44,8 +44,8 @@ class LineDetectorNode(Node):
         self._segments = self.create_publisher(PointCloud2, "~/segments", OUTPUT_DEPTH)
         self._overlay = self.create_publisher(Image, "~/overlay", 1)
         self._calibration = CameraInfo()
-        self._camera_info = MatchingSubscription(self, CameraInfo, "camera_info", self._on_camera_info)
-        self._images = MatchingSubscription(self, Image, "image", self._on_image)
+        self._camera_info = AdaptiveSubscription(self, CameraInfo, "camera_info", self._on_camera_info)
+        self._images = AdaptiveSubscription(self, Image, "image", self._on_image)
         self.get_logger().info(f"Ready for images on {self._images.topic}")
 
     def _on_camera_info(self, message: CameraInfo) -> None:
@@ -74,6 +74,7 @@ class LineDetectorNode(Node):
             self._overlay.publish(overlay_message(header, image, segments))
 
     def _camera(self, width: int, height: int, assumed_fov: float) -> Projection:
+        self._camera_info.poll()  # Drivers send it just after the image, so the first has come during detection.
         if calibrated := image_projection(self._calibration, width, height):
             return calibrated
         self.get_logger().warning(
@@ -85,8 +86,4 @@ class LineDetectorNode(Node):
 
 
 def run(stop: StopSignal) -> None:
-    executor = SingleThreadedExecutor()
-    executor.add_node(LineDetectorNode())
-    stop.starting = False
-    while not stop():
-        executor.spin_once(POLL_SECONDS)
+    spin(LineDetectorNode(), stop)

@@ -8,8 +8,6 @@ from types import FrameType
 
 from sold2_ros.errors import USER_ERRORS
 
-POLL_SECONDS = 0.2
-
 
 class StopSignal:
     """Call it to learn whether SIGINT or SIGTERM has come.
@@ -34,6 +32,10 @@ class StopSignal:
 
 def line_detector_node() -> int:
     return _run("line_detector")
+
+
+def match_diagnostics_node() -> int:
+    return _run("match_diagnostics")
 
 
 def bag_player() -> int:

@@ -1,4 +1,4 @@
-"""Replays a recording through a line_detector_node process, over DDS, and keeps what the node publishes."""
+"""Replays a recording through the nodes' own processes, over DDS, and keeps what they publish."""
 
 import json
 import os
@@ -6,73 +6,93 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from typing import Any, NamedTuple
 
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
-from sensor_msgs.msg import PointCloud2
-from visualization_msgs.msg import MarkerArray
 
-from sold2_ros.messages.bags import IMAGE, Record, stamp_of
+from sold2_ros.messages.bags import Record, stamp_of
+from sold2_ros.messages.topics import MAIN_INPUTS, POINT_CLOUD
 from sold2_ros.nodes.bag_player import NAP_SECONDS, BagPlayer
+from sold2_ros.nodes.running import message_class
 
+MARKERS, SEGMENTS, REPORT = "line_detector/markers", "line_detector/segments", "match_diagnostics/report"
+OUTPUTS = {
+    MARKERS: "visualization_msgs/msg/MarkerArray",
+    SEGMENTS: POINT_CLOUD,
+    REPORT: "diagnostic_msgs/msg/DiagnosticArray",
+    "match_diagnostics/matches": "visualization_msgs/msg/MarkerArray",
+    "match_diagnostics/node_loss": POINT_CLOUD,
+}
 LAST_ANSWER_SECONDS = 15.0  # Time for two frames of the slowest model on a small CPU.
 
 
-class Replay:
-    """What the node published, and how soon. Times are seconds of `time.monotonic`."""
+class Answer(NamedTuple):
+    """An output, under the recorded time of the input that it answers. The other times are `time.monotonic`."""
 
-    def __init__(self) -> None:
-        self.frames = 0
-        self.markers: list[Record] = []
-        self.segments: list[Record] = []
-        self.answer_times: list[float] = []
-        self.latencies: list[float] = []
-        self._sent: dict[int, tuple[int, float]] = {}  # By stamp: the time in the recording, and the time of sending.
-        self._last_stamp = 0
+    record: Record
+    sent: float
+    received: float
+
+
+class Replay:
+    def __init__(self, nodes: Iterable[str]) -> None:
+        self.answers: dict[str, list[Answer]] = {topic: [] for topic in OUTPUTS if _node_of(topic) in nodes}
+        self.stamps: dict[str, list[int]] = {MAIN_INPUTS[node]: [] for node in nodes}  # Of what was sent, by input.
+        self._sent: dict[tuple[str, int], tuple[int, float]] = {}
 
     def note_sending(self, record: Record) -> None:
-        if record.type == IMAGE:
-            self.frames += 1
-            self._last_stamp = stamp_of(record)
-            self._sent[self._last_stamp] = record.time, time.monotonic()
+        if record.topic in self.stamps:
+            self.stamps[record.topic].append(stamp_of(record))
+            self._sent[record.topic, stamp_of(record)] = record.time, time.monotonic()
 
-    def on_segments(self, cdr: bytes) -> None:
-        self._keep(self.segments, Record(0, "/line_detector/segments", "sensor_msgs/msg/PointCloud2", cdr))
-
-    def on_markers(self, cdr: bytes) -> None:
-        now = time.monotonic()
-        sent = self._keep(self.markers, Record(0, "/line_detector/markers", "visualization_msgs/msg/MarkerArray", cdr))
-        self.answer_times.append(now)
-        self.latencies.append(now - sent)
+    def note_answer(self, topic: str, cdr: bytes) -> None:
+        received, record = time.monotonic(), Record(0, f"/{topic}", OUTPUTS[topic], cdr)
+        recorded, sent = self._sent[MAIN_INPUTS[_node_of(topic)], stamp_of(record)]
+        self.answers[topic].append(Answer(record._replace(time=recorded), sent, received))
 
     def is_complete(self) -> bool:
-        return all(each and stamp_of(each[-1]) == self._last_stamp for each in (self.markers, self.segments))
-
-    def _keep(self, records: list[Record], record: Record) -> float:
-        recorded, sent = self._sent[stamp_of(record)]
-        records.append(record._replace(time=recorded))
-        return sent
+        return all(
+            [stamp_of(each.record) for each in answers[-1:]] == self.stamps[MAIN_INPUTS[_node_of(topic)]][-1:]
+            for topic, answers in self.answers.items()
+        )
 
 
-def replay(records: Iterable[Record], parameters: dict[str, Any]) -> Replay:
-    """Play `records` at their own pace into a new node with these parameters."""
+def replay(records: Iterable[Record], inputs: Collection[str], nodes: dict[str, dict[str, Any]]) -> Replay:
+    """Play `records`, of these `inputs`, at their own pace into new `nodes`, given by name with their parameters."""
     keep_to_this_machine()
-    namespace, result = f"/replay_{os.getpid()}", Replay()
-    with _detector_process(namespace, parameters) as has_ended, _spinning_player(namespace) as player:
-        player.create_subscription(MarkerArray, "line_detector/markers", result.on_markers, 100, raw=True)
-        player.create_subscription(PointCloud2, "line_detector/segments", result.on_segments, 100, raw=True)
-        player.wait_for_detector(has_ended)
+    namespace, result = f"/replay_{os.getpid()}", Replay(nodes)
+    with ExitStack() as stack:
+        processes = [stack.enter_context(_node_process(name, namespace, nodes[name])) for name in nodes]
+        rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
+        stack.callback(rclpy.shutdown)
+        player = BagPlayer(namespace)
+        stack.callback(player.destroy_node)
+
+        def has_ended() -> bool:
+            return any(each.poll() is not None for each in processes)
+
+        for topic in result.answers:
+            player.create_subscription(
+                message_class(OUTPUTS[topic]), topic, partial(result.note_answer, topic), 100, raw=True
+            )
+        player.connect(inputs, has_ended)
+        stack.enter_context(_spinning(player))
         player.play(records, has_ended, before_each=result.note_sending)
         deadline = time.monotonic() + LAST_ANSWER_SECONDS
         while not (result.is_complete() or has_ended() or time.monotonic() > deadline):
             time.sleep(NAP_SECONDS)
         if has_ended():
-            raise ChildProcessError("line_detector_node stopped: its log is above")
+            raise ChildProcessError("a node stopped: its log is above")
     return result
+
+
+def _node_of(output: str) -> str:
+    return output.partition("/")[0]
 
 
 def keep_to_this_machine() -> None:
@@ -86,22 +106,21 @@ def keep_to_this_machine() -> None:
 
 
 @contextmanager
-def _detector_process(namespace: str, parameters: dict[str, Any]) -> Iterator[Callable[[], bool]]:
-    command = [sys.executable, "-m", "sold2_ros.nodes.process", "line_detector_node", "--ros-args"]
+def _node_process(node: str, namespace: str, parameters: dict[str, Any]) -> Iterator["subprocess.Popen[bytes]"]:
+    command = [sys.executable, "-m", "sold2_ros.nodes.process", f"{node}_node", "--ros-args"]
     command += ["-r", f"__ns:={namespace}"]
     for name, value in parameters.items():
         command += ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"]  # ROS reads each value as YAML.
     with subprocess.Popen(command) as process:
         try:
-            yield lambda: process.poll() is not None
+            yield process
         finally:
             process.terminate()
 
 
 @contextmanager
-def _spinning_player(namespace: str) -> Iterator[BagPlayer]:
-    rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
-    player, executor, done = BagPlayer(namespace), SingleThreadedExecutor(), threading.Event()
+def _spinning(player: BagPlayer) -> Iterator[None]:
+    executor, done = SingleThreadedExecutor(), threading.Event()
     executor.add_node(player)
 
     def spin() -> None:
@@ -111,9 +130,7 @@ def _spinning_player(namespace: str) -> Iterator[BagPlayer]:
     thread = threading.Thread(target=spin)
     thread.start()
     try:
-        yield player
+        yield
     finally:
         done.set()
         thread.join()
-        player.destroy_node()
-        rclpy.shutdown()

@@ -6,8 +6,10 @@ from typing import Any
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from scipy.spatial.transform import Rotation
 
 from sold2_ros.lines.camera import Projection
+from sold2_ros.matching.geometry import Transform, rigid
 
 WIDTH, HEIGHT = 640, 480
 CAMERA = Projection.from_field_of_view(66, WIDTH, HEIGHT)
@@ -19,15 +21,20 @@ Span = float | tuple[float, float]
 Face = tuple[NDArray[np.float64], Colour]
 
 
-def render(phase: float) -> NDArray[Any]:
-    """The BGR view at `phase` of the camera's sway, which repeats from 0 to 1."""
+def pose(phase: float) -> Transform:
+    """The camera in the room, as a 4x4 matrix, at `phase` of its sway, which repeats from 0 to 1."""
     sway, bob = np.sin(2 * np.pi * phase), np.cos(2 * np.pi * phase)
-    rotation = cv2.Rodrigues(np.array([0.09 + 0.02 * bob, 0.1 * sway + 0.05, 0.03 * sway]))[0]
-    position = np.array([0.25 * sway, 0.0, 0.1 * bob])
+    turn = Rotation.from_rotvec([-0.09 - 0.02 * bob, -0.1 * sway - 0.05, -0.03 * sway])
+    return rigid((0.25 * sway, 0.0, 0.1 * bob), turn)
+
+
+def render(phase: float) -> NDArray[Any]:
+    """The camera's BGR picture."""
+    camera = pose(phase)
     canvas = np.zeros((HEIGHT * OVERSAMPLING, WIDTH * OVERSAMPLING, 3), np.uint8)
     fine = CAMERA.of_window(0, 0, OVERSAMPLING, OVERSAMPLING)
-    for corners, colour in _faces():
-        seen = (corners - position) @ rotation.T
+    for corners, colour in faces():
+        seen = (corners - camera[:3, 3]) @ camera[:3, :3]
         pixels = seen[:, :2] / seen[:, 2:] * (fine.fx, fine.fy) + (fine.cx, fine.cy)
         cv2.fillConvexPoly(canvas, np.rint(pixels * 16).astype(np.int32), colour, shift=4)
     picture = cv2.resize(canvas, (WIDTH, HEIGHT), interpolation=cv2.INTER_AREA)
@@ -37,7 +44,7 @@ def render(phase: float) -> NDArray[Any]:
     return (picture * vignette + 2 * noise).clip(0, 255).astype(np.uint8)
 
 
-def _faces() -> Iterator[Face]:
+def faces() -> Iterator[Face]:
     """Back to front."""
     wood, white, sky = (70, 105, 150), (238, 240, 242), (225, 185, 140)
     yield _panel((LEFT, RIGHT), CEILING, (FRONT, BACK), (226, 229, 231))

@@ -27,10 +27,14 @@ def test_the_room_leaves_a_report_a_picture_and_a_bag(tmp_path):
     result = demo("-o", tmp_path)
     assert result.returncode == 0, result.stderr
     answered = int(re.search(r"(\d+) of 90 answered, at [\d.]+ Hz\nLatency +[\d.]+ ms", result.stdout)[1])
-    markers = recorded(tmp_path / "lines", "/line_detector/markers")
+    markers = recorded(tmp_path / "bag", "/line_detector/markers")
     assert len(markers) == answered
     assert min(len(each.markers[0].points) for each in markers) > 120
     assert cv2.imread(str(tmp_path / "lines.png")).shape == (480, 640, 3)
+    levels = [each.status[0].level for each in recorded(tmp_path / "bag", "/match_diagnostics/report")]
+    assert (len(levels), levels[:4], levels[-3:]) == (17, [0] * 4, [2] * 3)
+    assert 1 in levels
+    assert cv2.imread(str(tmp_path / "matching.png")).std() > 10
     assert "is not empty" in demo("-o", tmp_path).stderr
 
 
@@ -38,7 +42,7 @@ def test_photos_are_replayed_with_the_given_settings(tmp_path):
     cv2.imwrite(str(tmp_path / "a.png"), polygon_picture())
     result = demo(tmp_path, "-o", tmp_path / "out", "--preset", "paper", "--min-length", "300")
     assert "1 of 1 answered" in result.stdout, result.stderr
-    (cloud,) = recorded(tmp_path / "out/lines", "/line_detector/segments")
+    (cloud,) = recorded(tmp_path / "out/bag", "/line_detector/segments")
     assert_finds(cloud_segments(cloud).endpoints, polygon_edges()[[7, 9]])
 
 

@@ -3,29 +3,22 @@ import numpy as np
 import pytest
 
 from sold2_ros.lines.camera import Projection
-from sold2_ros.messages import bags
+from sold2_ros.messages import bags, compose
 from sold2_ros.messages.image import image_pixels
-from sold2_ros.messages.recordings import camera_records, check_recording
+from sold2_ros.messages.recordings import Recording
 
 PICTURE = np.arange(48, dtype=np.uint8).reshape(6, 8)
 
 
 def bag_of(path, *topics):
-    header = bags.header(5, "optical")
-    bags.write_bag(
-        path,
-        [
-            bags.camera_info_record(5, topic, header, Projection(1, 1, 0, 0), 8, 6)
-            if topic.endswith("camera_info")
-            else bags.image_record(5, topic, header, PICTURE)
-            for topic in topics
-        ],
-    )
+    header = compose.header(5, "optical")
+    info, image = compose.camera_info(header, Projection(1, 1, 0, 0), 8, 6), compose.image(header, PICTURE)
+    bags.write_bag(path, [bags.encoded(5, topic, info if topic.endswith("info") else image) for topic in topics])
     return path
 
 
 def topics(path, wanted=""):
-    return {record.topic for record in camera_records(path, wanted)}
+    return set(Recording(path, wanted={"image": wanted}).topics.values())
 
 
 def test_the_only_camera_is_found_with_its_own_calibration(tmp_path):
@@ -36,9 +29,9 @@ def test_the_only_camera_is_found_with_its_own_calibration(tmp_path):
 def test_several_cameras_are_listed(tmp_path):
     bag = bag_of(tmp_path / "bag", "/left/image", "/right/image", "/left/camera_info")
     assert topics(bag, "right/image") == {"/right/image"}
-    with pytest.raises(ValueError, match=r"name a topic\. Its image topics: /left/image, /right/image"):
+    with pytest.raises(ValueError, match=r"for image, so name it\. Topics of that type: /left/image, /right/image"):
         topics(bag)
-    with pytest.raises(ValueError, match=r"has no image topic /rear\. Its image topics: /left"):
+    with pytest.raises(ValueError, match=r"has no topic /rear for image\. Topics of that type: /left"):
         topics(bag, "/rear")
 
 
@@ -47,7 +40,7 @@ def test_photos_play_in_natural_order_past_stray_files(tmp_path, caplog):
         (tmp_path / name).write_bytes(cv2.imencode(".png", np.full((2, 2), grey, np.uint8))[1].tobytes())
     (tmp_path / "notes.txt").write_text("not a picture")
     (tmp_path / "frame3.jpg").write_text("not a picture")
-    assert [image_pixels(bags.decoded(record))[0, 0] for record in camera_records(tmp_path)] == [2, 10]
+    assert [image_pixels(bags.decoded(record))[0, 0] for record in Recording(tmp_path)] == [2, 10]
     assert "frame3.jpg is not a readable image" in caplog.text
 
 
@@ -55,14 +48,14 @@ def test_photos_play_in_natural_order_past_stray_files(tmp_path, caplog):
 def test_a_file_that_is_no_bag_is_named(tmp_path, name):
     (tmp_path / name).write_text("not a bag")
     with pytest.raises(ValueError, match=f"{name} is not a readable bag"):
-        check_recording(tmp_path / name)
+        Recording(tmp_path / name)
 
 
 @pytest.mark.parametrize("name", ["ctu_raw", "ctu_compressed", "ubiquity_aruco_images"])
 def test_real_ros1_bags_give_readable_images(data, name):
     path = data / f"robot/bags_ros1/{name}.bag"
-    with bags.AnyReader([path]) as reader:
-        names = {each.topic for each in reader.connections if each.msgtype in (bags.IMAGE, bags.COMPRESSED_IMAGE)}
-    for topic in names:
-        record = next(each for each in camera_records(path, topic) if each.type == bags.IMAGE)
+    cameras = [topic for topic, kind in bags.topic_types(path).items() if kind.endswith("Image")]
+    assert cameras
+    for topic in cameras:
+        record = next(each for each in Recording(path, wanted={"image": topic}) if each.topic == "image")
         assert image_pixels(bags.decoded(record)).std() > 1

@@ -6,10 +6,12 @@ from importlib.util import find_spec
 
 import pytest
 from ament_index_python.packages import get_packages_with_prefixes
+from diagnostic_msgs.msg import DiagnosticArray
 from rcl_interfaces.srv import GetParameters
 from rosgraph_msgs.msg import Clock
 
 from support.ros import PATIENCE, marker_pixels, write_polygon_bag
+from support.scans import write_scan_bag
 from support.scenes import assert_finds, polygon_edges
 
 pytestmark = pytest.mark.skipif(
@@ -28,13 +30,19 @@ def test_a_bag_is_replayed_with_every_argument(start, probe, tmp_path):
     clock = []
     probe.node.create_subscription(Clock, "/clock", clock.append, 10)
     arguments = {"bag": bag, "image": "/front/image_raw", "params_file": tmp_path / "params.yaml", "preset": "paper"}
-    arguments |= {"namespace": probe.namespace, "model": "compact", "device": "cpu", "use_sim_time": "true"}
+    arguments |= {
+        "namespace": probe.namespace,
+        "model": "compact",
+        "device": "cpu",
+        "use_sim_time": "true",
+        "loop": "true",
+    }
     process = start(launch("line_detector.launch.py", **arguments))
-    probe.spin_until(lambda: 101 in probe.seconds("markers"))
+    probe.spin_until(lambda: len(probe.received["markers"]) > 5)
     assert_finds(marker_pixels(probe.received["markers"][-1]), polygon_edges())
     assert 100 in [each.clock.sec for each in clock]
     request = GetParameters.Request(names=["candidates", "min_length", "use_sim_time"])
-    candidates, min_length, use_sim_time = probe.call(GetParameters, "get_parameters", request).values
+    candidates, min_length, use_sim_time = probe.call(GetParameters, "line_detector/get_parameters", request).values
     assert (candidates.string_value, min_length.integer_value, use_sim_time.bool_value) == ("pairs", 12, True)
     assert process.end() == 0
     assert "ERROR" not in process.log
@@ -52,7 +60,41 @@ def test_a_missing_bag_ends_the_launch(start, probe):
     assert "2024 does not exist" in process.log
 
 
+def reported_levels(probe):
+    levels = []
+    probe.node.create_subscription(
+        DiagnosticArray, "match_diagnostics/report", lambda each: levels.append(each.status[0].level[0]), 100
+    )
+    return levels
+
+
+def test_matching_is_launched_on_a_bags_own_topics(start, probe, tmp_path):
+    levels, bag = reported_levels(probe), write_scan_bag(tmp_path / "bag", "transform")
+    arguments = {
+        "source": "/robot/source/features",
+        "transform": "/registration/pose",
+        "pose": "transform",
+        "pool": "false",
+    }
+    start(launch("match_diagnostics.launch.py", namespace=probe.namespace, bag=bag, loop="true", **arguments))
+    probe.spin_until(lambda: len(levels) >= 6)
+    assert levels[-3:] == [0, 0, 0]
+
+
+def test_each_of_both_nodes_gets_its_own_preset(start, probe):
+    start(launch("both.launch.py", namespace=probe.namespace, preset="paper", match_preset="lidar"))
+    for node, name, value in [("line_detector", "inlier_ratio", 0.99), ("match_diagnostics", "log_scale", 40)]:
+
+        def is_set(node=node, name=name, value=value):
+            values = probe.call(GetParameters, f"{node}/get_parameters", GetParameters.Request(names=[name])).values
+            return [each.double_value for each in values] == [value]
+
+        probe.spin_until(is_set)
+
+
 def test_the_demo_loops_over_the_room(start, probe):
+    levels = reported_levels(probe)
     start(launch("demo.launch.py", namespace=probe.namespace, rviz="false", domain_id=os.environ["ROS_DOMAIN_ID"]))
     probe.spin_until(lambda: probe.seconds("segments") != sorted(probe.seconds("segments")))
+    probe.spin_until(lambda: set(levels) == {0, 1, 2}, 20)
     assert min(cloud.width for cloud in probe.received["segments"]) > 60

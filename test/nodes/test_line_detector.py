@@ -3,8 +3,7 @@ import sys
 
 import numpy as np
 import pytest
-from rcl_interfaces.srv import GetParameters, SetParameters
-from rclpy.parameter import Parameter
+from rcl_interfaces.srv import GetParameters
 from rclpy.qos import DurabilityPolicy, ReliabilityPolicy
 from sensor_msgs.msg import CameraInfo, Image
 
@@ -23,6 +22,7 @@ def node(start, probe):
 @pytest.mark.parametrize("preset", ["ridge", "paper"])
 def test_a_replayed_bag_gives_the_known_geometry(start, probe, tmp_path, preset):
     start(executable("line_detector_node", probe.namespace, preset=preset))
+    probe.meet("line_detector")
     player = start(executable("bag_player", probe.namespace, bag=write_polygon_bag(tmp_path / "bag")))
     probe.spin_until(lambda: all(101 in probe.seconds(name) for name in ("markers", "segments")))
     assert player.popen.wait(20) == 0
@@ -85,13 +85,12 @@ def test_a_best_effort_camera_is_served(node, probe):
 
 
 def test_settings_are_live_and_bad_values_are_refused(node, probe):
-    def set_parameter(name, value):
-        request = SetParameters.Request(parameters=[Parameter(name, value=value).to_parameter_msg()])
-        return probe.call(SetParameters, "set_parameters", request).results[0]
-
-    assert set_parameter("min_length", 300).successful
-    assert set_parameter("min_length", -1.0).reason == "min_length must be a number from 0 to 4096, not -1.0"
-    assert not set_parameter("model", "wireframe").successful
+    assert probe.set_parameter("line_detector", "min_length", 300).successful
+    assert (
+        probe.set_parameter("line_detector", "min_length", -1.0).reason
+        == "min_length must be a number from 0 to 4096, not -1.0"
+    )
+    assert not probe.set_parameter("line_detector", "model", "wireframe").successful
     found = cloud_pixels(probe.answer(probe.publisher(), polygon_picture(), 1)["segments"])
     assert_finds(found, polygon_edges()[[7, 9]])
 
@@ -102,7 +101,7 @@ def test_a_file_overrides_the_preset_and_a_misspelling_is_named(start, probe, tm
     node = start([*executable("line_detector_node", probe.namespace), "--params-file", file])
     node.wait_for("Ready")
     values = probe.call(
-        GetParameters, "get_parameters", GetParameters.Request(names=["inlier_ratio", "max_gain"])
+        GetParameters, "line_detector/get_parameters", GetParameters.Request(names=["inlier_ratio", "max_gain"])
     ).values
     assert (values[0].double_value, values[1].integer_value) == (0.99, 2)
     assert "Ignoring the unknown parameter min_lenght. Did you mean min_length?" in node.log
@@ -120,7 +119,9 @@ def test_a_bad_start_names_the_cause(start, probe, parameters, cause):
 
 
 def test_a_missing_dependency_names_the_interpreter(start):
-    script = "import sys; sys.modules['torch'] = None; from sold2_ros.nodes.process import *; exit(line_detector_node())"
+    script = (
+        "import sys; sys.modules['torch'] = None; from sold2_ros.nodes.process import *; exit(line_detector_node())"
+    )
     node = start([sys.executable, "-c", script])
     assert node.popen.wait(60) == 1
     assert f"The interpreter is {sys.executable}" in node.log

@@ -9,13 +9,15 @@ from collections import defaultdict
 
 import numpy as np
 import rclpy
+from rcl_interfaces.srv import GetParameters, SetParameters
 from rclpy.executors import SingleThreadedExecutor
+from rclpy.parameter import Parameter
 from rclpy.qos import QoSProfile
 from sensor_msgs.msg import CameraInfo, Image, PointCloud2
 from visualization_msgs.msg import MarkerArray
 
 from sold2_ros.lines.camera import Projection
-from sold2_ros.messages import bags
+from sold2_ros.messages import bags, compose
 from support.scenes import polygon_picture
 
 PATIENCE = 120  # Seconds. The first start compiles the kernels.
@@ -71,7 +73,9 @@ class Probe:
     def spin_until(self, condition, seconds=PATIENCE):
         deadline = time.monotonic() + seconds
         while not condition():
-            assert time.monotonic() < deadline, "waited in vain"
+            assert time.monotonic() < deadline, (
+                f"waited in vain, with { ({name: len(each) for name, each in self.received.items()}) }"
+            )
             self.executor.spin_once(0.02)
 
     def spin_for(self, seconds):
@@ -81,8 +85,19 @@ class Probe:
     def publisher(self, kind=Image, topic="image", **qos):
         publisher = self.node.create_publisher(kind, topic, QoSProfile(depth=100, **qos))
         self.spin_until(publisher.get_subscription_count)
-        self.spin_for(0.7)  # The other side's discovery, which cannot be seen from here.
+        self.meet("match_diagnostics" if kind is PointCloud2 else "line_detector")
         return publisher
+
+    def meet(self, node):
+        """Wait until the node and the probe have discovered each other's topics: what is sent before is lost."""
+        self.spin_until(
+            lambda: any(
+                name.startswith(f"{self.namespace}/{node}/") and self.node.count_publishers(name)
+                for name, _ in self.node.get_topic_names_and_types()
+            )
+        )
+        self.call(GetParameters, f"{node}/get_parameters", GetParameters.Request())
+        self.spin_for(0.3)
 
     def answer(self, publisher, picture, second):
         """Send a picture stamped with this second, and return the outputs that carry its stamp."""
@@ -94,15 +109,22 @@ class Probe:
         return [(each.markers[0] if name == "markers" else each).header.stamp.sec for each in self.received[name]]
 
     def call(self, kind, service, request):
-        client = self.node.create_client(kind, f"line_detector/{service}")
+        client = self.node.create_client(kind, service)
         self.spin_until(client.service_is_ready)
-        future = client.call_async(request)
-        self.spin_until(future.done)
+        for _ in range(20):  # A request or its answer is lost if discovery is still under way.
+            future = client.call_async(request)
+            self.executor.spin_until_future_complete(future, 1.0)
+            if future.done():
+                break
         return future.result()
+
+    def set_parameter(self, node, name, value):
+        request = SetParameters.Request(parameters=[Parameter(name, value=value).to_parameter_msg()])
+        return self.call(SetParameters, f"{node}/set_parameters", request).results[0]
 
 
 def image_cdr(picture, second):
-    return bags.image_record(0, "", bags.header(second * 10**9, "optical"), picture).cdr
+    return bags.encoded(0, "", compose.image(compose.header(second * 10**9, "optical"), picture)).cdr
 
 
 def calibration():
@@ -114,9 +136,11 @@ def write_polygon_bag(path, frames=5):
     records, picture = [], polygon_picture()
     for number in range(frames):
         moment = 100 * 10**9 + number * 10**9 // 4
-        header = bags.header(moment, "optical")
-        records.append(bags.camera_info_record(moment - 10**8, "/front/camera_info", header, CAMERA, 640, 480))
-        records.append(bags.image_record(moment, "/front/image_raw", header, picture))
+        header = compose.header(moment, "optical")
+        records.append(
+            bags.encoded(moment + 10**5, "/front/camera_info", compose.camera_info(header, CAMERA, 640, 480))
+        )
+        records.append(bags.encoded(moment, "/front/image_raw", compose.image(header, picture)))
     bags.write_bag(path, records)
     return path
 

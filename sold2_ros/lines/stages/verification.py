@@ -33,7 +33,9 @@ def verify(candidates: Tensor, heatmap: Tensor, refined: Tensor, settings: Setti
 def plausible(candidates: Tensor, refined: Tensor, settings: Settings) -> Tensor:
     """Those of the candidates, all inside the map, that might pass. At a look-up a sample, most pairs end here."""
     height, width = refined.shape
-    near_line = torch.zeros(height + 2 * PATCH_RADIUS, width + 2 * PATCH_RADIUS, dtype=torch.uint8, device=refined.device)
+    near_line = torch.zeros(
+        height + 2 * PATCH_RADIUS, width + 2 * PATCH_RADIUS, dtype=torch.uint8, device=refined.device
+    )
     _mark_patch[height, width](refined, settings.line_threshold, near_line)
     keep = near_line.new_empty(len(candidates))
     _screen[len(candidates)](candidates, near_line, _max_misses(settings), keep)

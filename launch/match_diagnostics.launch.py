@@ -1,0 +1,9 @@
+"""Coarse-matching diagnostics on a robot's feature clouds or on a bag. `ros2 launch -s` lists the arguments."""
+
+from launch import LaunchDescription
+
+from sold2_ros.nodes.launching import description
+
+
+def generate_launch_description() -> LaunchDescription:
+    return description("match_diagnostics")

@@ -1,0 +1,56 @@
+"""What the demo prints and draws from the nodes' answers."""
+
+import json
+import statistics
+from pathlib import Path
+
+from sold2_ros.cli.match import level_counts
+from sold2_ros.lines.overlay import draw_overlay
+from sold2_ros.matching.plot import write_plot
+from sold2_ros.matching.report import Level, Report
+from sold2_ros.messages.bags import decoded
+from sold2_ros.messages.image import image_pixels
+from sold2_ros.messages.recordings import Recording
+from sold2_ros.messages.segments import cloud_segments
+from sold2_ros.nodes.replay import MARKERS, REPORT, SEGMENTS, Answer, Replay
+from sold2_ros.photos import write_picture
+
+
+def report_on_lines(result: Replay, recording: Recording, picture: Path) -> str:
+    markers, clouds, frames = result.answers[MARKERS], result.answers[SEGMENTS], len(result.stamps["image"])
+    if not markers or not clouds:
+        raise ValueError(f"the detector answered none of {frames} frames: the log is above")
+    middle = clouds[len(clouds) // 2].record
+    frame = next(each for each in recording if each.topic == "image" and each.time == middle.time)
+    write_picture(picture, draw_overlay(image_pixels(decoded(frame)), cloud_segments(decoded(middle))))
+    rate = f", at {(len(markers) - 1) / (markers[-1].received - markers[0].received):.1f} Hz" if markers[1:] else ""
+    return (
+        f"Frames    {len(markers)} of {frames} answered{rate}\n"
+        f"Latency   {_latency(markers)}, from image sent to markers received\n"
+        f"Segments  {statistics.mean(decoded(each.record).width for each in clouds):.0f} a frame\n"
+        f"Picture   {picture}"
+    )
+
+
+def report_on_matching(result: Replay, plot: Path) -> str:
+    answers = result.answers[REPORT]
+    if not answers:
+        return "Matching  no pair of scans to score"
+    statuses = [decoded(each.record).status[0] for each in answers]
+    reports = [
+        Report(Level(each.level), each.message, **{pair.key: json.loads(pair.value) for pair in each.values})
+        for each in statuses
+    ]
+    write_plot(plot, [each.record.time / 1e9 for each in answers], reports)
+    return (
+        f"Matching  {level_counts(reports)}\n"
+        f"First     {reports[0].message}\n"
+        f"Last      {reports[-1].message}\n"
+        f"Latency   {_latency(answers)}, from features sent to report received\n"
+        f"Plot      {plot}"
+    )
+
+
+def _latency(answers: list[Answer]) -> str:
+    latencies = [1e3 * (each.received - each.sent) for each in answers]
+    return f"{statistics.median(latencies):.1f} ms median, {max(latencies):.1f} ms worst"

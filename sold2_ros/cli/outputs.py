@@ -1,0 +1,31 @@
+"""Keeps a command from overwriting its inputs, or an earlier output unasked."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+from sold2_ros.files import written_whole
+
+
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path], overwrite: bool) -> None:
+    taken = {each.resolve(): "one of the inputs" for each in inputs}
+    for output in filter(None, outputs):
+        if output.resolve() in taken:
+            raise ValueError(f"{output} is {taken[output.resolve()]}")
+        if output.exists() and not output.is_file():
+            raise ValueError(f"{output} is not a plain file")
+        if output.exists() and not overwrite:
+            raise FileExistsError(f"{output} exists: pass --overwrite to replace it")
+        taken[output.resolve()] = "named for two outputs"
+
+
+@contextmanager
+def opened_output(path: Path | None) -> Iterator[TextIO]:
+    """The file, which appears once it is whole, or standard output."""
+    if path is None:
+        yield sys.stdout
+        return
+    with written_whole(path) as partial, partial.open("w", encoding="utf-8", errors="surrogateescape") as file:
+        yield file

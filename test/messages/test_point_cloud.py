@@ -1,0 +1,66 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from sold2_ros.matching.settings import MatchSetup
+from sold2_ros.messages import compose
+from sold2_ros.messages.match_inputs import read_input
+
+VALUES = np.random.default_rng(0).random((6, 15)).astype(np.float32)
+XYZ = {"x": 1, "y": 1, "z": 1}
+
+
+def cloud(counts, sample="<f4", height=1, padding=0, order=1, **changes):
+    """VALUES' columns as these fields, with `padding` bytes before each field and after each row."""
+    size, fields, parts, column = np.dtype(sample).itemsize, [], [], 0
+    for name, count in counts.items():
+        offset = column * size + (len(fields) + 1) * padding
+        fields.append(SimpleNamespace(name=name, offset=offset, datatype=7 if size == 4 else 8, count=count))
+        parts += [
+            np.full((6, padding), 255, np.uint8),
+            VALUES[:, column : column + count].astype(sample).view(np.uint8),
+        ]
+        column += count
+    points = np.hstack(parts)
+    rows = np.pad(points.reshape(height, -1), ((0, 0), (0, padding)))
+    fields.append(SimpleNamespace(name="_", offset=0, datatype=2, count=4))
+    layout = {"height": height, "width": 6 // height, "point_step": points.shape[1], "row_step": rows.shape[1]}
+    rest = {"header": compose.header(0, "lidar"), "fields": fields[::order], "is_bigendian": sample[0] == ">"}
+    return SimpleNamespace(**layout | rest | {"data": rows.tobytes()} | changes)
+
+
+def read(message, **setup):
+    return read_input("source/features", message, MatchSetup(**setup)).content
+
+
+@pytest.mark.parametrize("descriptor", [{"fpfh": 12}, {f"feat_{n}": 1 for n in range(12)}], ids=["count", "numbered"])
+@pytest.mark.parametrize("sample", ["<f4", ">f4", "<f8", ">f8"])
+@pytest.mark.parametrize(("height", "padding", "order"), [(1, 0, 1), (2, 3, -1)])
+def test_any_layout_gives_the_same_scan(descriptor, sample, height, padding, order):
+    scan = read(cloud(XYZ | descriptor, sample, height, padding, order))
+    np.testing.assert_array_equal(np.hstack([scan.positions, scan.features]), VALUES)
+
+
+def test_a_parameter_chooses_among_descriptors():
+    message = cloud(XYZ | {"shot": 8, "rf": 2, "f0": 1, "f1": 1})
+    assert read(message) == "it has several descriptors (shot, rf, f): name one in descriptor_field"
+    np.testing.assert_array_equal(read(message, descriptor_field="shot").features, VALUES[:, 3:11])
+    np.testing.assert_array_equal(read(message, descriptor_field="f").features, VALUES[:, 13:])
+    assert read(message, descriptor_field="fpfh").startswith("it has no descriptor fpfh, only x, y, z, shot")
+
+
+@pytest.mark.parametrize(
+    ("message", "cause"),
+    [
+        (cloud({"fpfh": 12}), "no field x, y, z, only fpfh"),
+        (cloud(XYZ | {"intensity": 1}), "no descriptor, only x, y, z, intensity"),
+        (cloud(XYZ | {"fpfh": 12}, data=b"cut"), "truncated: 3 bytes of 360"),
+        (cloud(XYZ | {"fpfh": 12}, width=0), "the cloud is empty"),
+        (cloud(XYZ | {"fpfh": 12}, point_step=20), "fpfh reaches past the point_step of 20"),
+        (cloud(XYZ | {"fpfh": 12}, height=2, row_step=60), "row_step is 60"),
+        (cloud(XYZ | {"fpfh": 12}, width=20_001), "20,001 points, and the limit is 20,000 (set pool"),
+    ],
+)
+def test_an_unreadable_cloud_carries_the_cause(message, cause):
+    assert cause in read(message)
