@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from sold2_ros.matching.geometry import Transform
@@ -13,7 +14,8 @@ from sold2_ros.matching.settings import MatchSetup
 SOURCE, SOURCE_POINTS = "source/features", "source/points"
 REFERENCE, REFERENCE_POINTS = "reference/features", "reference/points"
 TRANSFORM, ODOM = "transform", "odom"
-POINTS_KEPT = 20
+POINTS_OF = {SOURCE: SOURCE_POINTS, REFERENCE: REFERENCE_POINTS}
+POINTS_KEPT = 30  # Features are computed from their points, so they come later.
 
 
 class Cloud(NamedTuple):
@@ -38,9 +40,18 @@ class Pair(NamedTuple):
             return Comparison(Report(message=f"Not scored: {error}."))
 
 
+@dataclass
+class _Features:
+    """A cloud of features, which holds on to its dense cloud once that has come."""
+
+    name: str
+    cloud: Cloud
+    dense: Cloud | None
+
+
 class _Waiting(NamedTuple):
-    source: Cloud
-    earlier: Cloud | None
+    source: _Features
+    earlier: _Features | None
     since: float
 
 
@@ -50,30 +61,28 @@ class Pairing:
     def __init__(self, setup: MatchSetup, is_published: Callable[[str], bool]) -> None:
         self._setup, self._is_published = setup, is_published
         self._transforms, self._odometry = Transforms(setup), Odometry(setup)
-        self._reference: Cloud | None = None
-        self._earlier: deque[Cloud] = deque(maxlen=setup.scan_gap)
-        self._points = {
-            SOURCE_POINTS: deque[Cloud](maxlen=POINTS_KEPT + setup.scan_gap),
-            REFERENCE_POINTS: deque[Cloud](maxlen=2),
-        }
+        self._reference: _Features | None = None
+        self._earlier: deque[_Features] = deque(maxlen=setup.scan_gap)
+        self._recent_points = {name: deque[Cloud](maxlen=POINTS_KEPT) for name in POINTS_OF.values()}  # Newest first.
         self._waiting: deque[_Waiting] = deque()
 
     def inputs(self) -> list[str]:
         """The inputs that a pair now needs."""
         clouds = [SOURCE, REFERENCE] if self._has_reference() else [SOURCE]
-        points = [each for each in (SOURCE_POINTS, REFERENCE_POINTS)[: len(clouds)] if self._is_published(each)]
+        points = [POINTS_OF[each] for each in clouds if self._is_published(POINTS_OF[each])]
         return [*clouds, *points, *filter(None, [self._pose_input()])]
 
     def add(self, name: str, item: Cloud | Pose, now: float) -> None:
         if isinstance(item, Pose):
             (self._transforms if name == TRANSFORM else self._odometry).add(item)
-        elif name == REFERENCE:
-            self._reference = item
-            self._odometry.keep(item.place)
-        elif name == SOURCE:
-            self._add_source(item, now)
+        elif name in POINTS_OF:
+            dense = next((each for each in self._recent_points[POINTS_OF[name]] if each.place == item.place), None)
+            self._add_features(_Features(name, item, dense), now)
         else:
-            self._points[name].appendleft(item)
+            self._recent_points[name].appendleft(item)
+            for features in filter(None, [self._reference, *self._earlier, *(each.source for each in self._waiting)]):
+                if POINTS_OF[features.name] == name and features.cloud.place == item.place:
+                    features.dense = item
 
     def pairs(self, now: float) -> Iterator[Pair]:
         """In order, each source that has all it needs or has waited long enough."""
@@ -84,46 +93,45 @@ class Pairing:
             except ValueError as error:
                 if isinstance(error, NotYetError) and now - waiting.since < self._setup.max_wait:
                     return
-                pair = Pair(waiting.source.place, str(error))
+                pair = Pair(waiting.source.cloud.place, str(error))
             self._waiting.popleft()
             if pair:
                 yield pair
 
-    def _add_source(self, source: Cloud, now: float) -> None:
-        if self._earlier and source.place.stamp < self._earlier[-1].place.stamp:  # A bag has looped.
+    def _add_features(self, features: _Features, now: float) -> None:
+        place, content = features.cloud
+        if features.name == REFERENCE:
+            self._reference = features
+            self._odometry.keep(place)
+            return
+        if self._earlier and place.stamp < self._earlier[-1].cloud.place.stamp:  # A bag has looped.
             self._earlier.clear()
         earlier = self._earlier[0] if len(self._earlier) == self._setup.scan_gap else None
-        self._waiting.append(_Waiting(source, earlier, now))
-        if isinstance(source.content, Scan) and source.content.has_usable_row():  # One bad scan spoils one pair.
-            self._earlier.append(source)
+        self._waiting.append(_Waiting(features, earlier, now))
+        if isinstance(content, Scan) and content.has_usable_row():  # One bad scan spoils only one pair.
+            self._earlier.append(features)
 
     def _pair(self, waiting: _Waiting) -> Pair | None:
-        source = self._scan(SOURCE, waiting.source, SOURCE_POINTS)
-        if self._has_reference():
-            if not self._reference:
+        source, place = self._scan(waiting.source), waiting.source.cloud.place
+        other = self._reference if self._has_reference() else waiting.earlier
+        if other is None:
+            if self._has_reference():
                 raise NotYetError(f"nothing has come on {REFERENCE}")
-            other, reference = self._reference, self._scan(REFERENCE, self._reference, REFERENCE_POINTS)
-        elif waiting.earlier:
-            other, reference = waiting.earlier, self._scan(SOURCE, waiting.earlier, SOURCE_POINTS)
-        elif source.has_usable_row():
+            if not source.has_usable_row():
+                raise ValueError(f"{SOURCE} has only NaN, infinite or all-zero rows")
             return None  # The first scan has nothing to be compared with.
-        else:
-            raise ValueError(f"{SOURCE} has only NaN, infinite or all-zero rows")
         between = {TRANSFORM: self._transforms.between, ODOM: self._odometry.between, None: identity_between}
-        transform = between[self._pose_input()](other.place, waiting.source.place)
-        return Pair(waiting.source.place, (reference, source, transform))
+        return Pair(place, (self._scan(other), source, between[self._pose_input()](other.cloud.place, place)))
 
-    def _scan(self, name: str, cloud: Cloud, points_name: str) -> Scan:
-        scan = _content(name, cloud)
-        if not self._is_published(points_name):
-            return scan
-        dense = next((each for each in self._points[points_name] if each.place == cloud.place), None)
-        if not dense:
-            last = (
-                f"the last is in {self._points[points_name][0].place}" if self._points[points_name] else "none has come"
-            )
-            raise NotYetError(f"no cloud on {points_name} for the features in {cloud.place}: {last}")
-        return scan._replace(points=_content(points_name, dense).positions)
+    def _scan(self, features: _Features) -> Scan:
+        scan, name = _content(features.name, features.cloud), POINTS_OF[features.name]
+        if features.dense:
+            return scan._replace(points=_content(name, features.dense).positions)
+        if self._is_published(name):
+            recent = self._recent_points[name]
+            last = f"the last is in {recent[0].place}" if recent else "none has come"
+            raise NotYetError(f"no cloud on {name} for the features in {features.cloud.place}: {last}")
+        return scan
 
     def _has_reference(self) -> bool:
         against = self._setup.against

@@ -28,7 +28,7 @@ from sold2_ros.nodes.process import StopSignal
 from sold2_ros.nodes.running import message_class, spin, steady_timer
 
 CLOUD_DEPTH, POSE_DEPTH, OUTPUT_DEPTH = 10, 200, 10
-BACKLOG = 8  # Pairs. Scans that waited for one late pose become ready together.
+BACKLOG_SECONDS = 1.0  # Scans that waited for one late pose become ready together; older ones give way to new.
 TICK_SECONDS = 0.1
 
 
@@ -51,7 +51,7 @@ class MatchDiagnosticsNode(Node):
         self._status_name = f"{self.get_fully_qualified_name().lstrip('/')}: coarse matching"
         self._summary = Summary(self.resolve_topic_name)
         self._pairing = Pairing(self._setup, self._is_published)
-        self._backlog: deque[Pair] = deque(maxlen=BACKLOG)
+        self._backlog: deque[tuple[float, Pair]] = deque()
         self._worker = ThreadPoolExecutor(1)
         self._worker.submit(prove_device, self._device).result()  # A thread's first report is slow.
         self._scoring_now: tuple[Pair, Future[Comparison]] | None = None
@@ -78,14 +78,16 @@ class MatchDiagnosticsNode(Node):
 
     def _advance(self) -> None:
         """Publish what the worker has finished, and give it the next pair."""
-        for pair in self._pairing.pairs(time.monotonic()):
-            self._summary.skipped += len(self._backlog) == BACKLOG
-            self._backlog.append(pair)
+        now = time.monotonic()
+        self._backlog.extend((now, pair) for pair in self._pairing.pairs(now))
+        while len(self._backlog) > 1 and now - self._backlog[0][0] > BACKLOG_SECONDS:
+            self._backlog.popleft()
+            self._summary.skipped += 1
         if self._scoring_now and self._scoring_now[1].done():
             self._publish(*self._scoring_now)
             self._scoring_now = None
         if self._backlog and not self._scoring_now:
-            pair = self._backlog.popleft()
+            _, pair = self._backlog.popleft()
             compare = Comparer(self._scoring.current(), self._thresholds.current(), self._setup.pool, self._device)
             self._scoring_now = pair, self._worker.submit(pair.scored, compare)
             self._scoring_now[1].add_done_callback(lambda _: self._scored.trigger())

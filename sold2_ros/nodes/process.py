@@ -55,7 +55,11 @@ def _run(name: str) -> int:
     except ImportError as error:
         print(f"{name}: {import_advice(error)}", file=sys.stderr)
         return 1
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:  # ROS could not read its arguments or a parameter file.
+        print(f"{name}: {error}", file=sys.stderr)
+        return 1
     try:
         module.run(stop)
     except USER_ERRORS as error:

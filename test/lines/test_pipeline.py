@@ -44,7 +44,7 @@ def test_ends_slide_to_junctions():
 
 def test_suppression_merges_the_seeds_of_one_ridge():
     maps = ideal_maps(LINE)
-    assert len(segments_from_maps(*maps, Settings(suppress_candidates=False))) > 5
+    assert len(segments_from_maps(*maps, Settings(suppress_candidates=False))) == 3  # A seed every 101 pixels.
     assert len(segments_from_maps(*maps)) == 1
 
 

@@ -98,3 +98,13 @@ def test_a_looping_bag_starts_afresh():
     lap = [*odometry(0, 0.4), (SOURCE, cloud(0.2, "base_link")), *odometry(2, 2.4), (SOURCE, cloud(2.2, "base_link"))]
     first, second = outcomes(lap * 2)
     np.testing.assert_allclose(first, second)
+
+
+def test_rare_features_keep_their_points_while_points_stream_past():
+    pairing = Pairing(MatchSetup(pose="identity"), lambda name: name == SOURCE_POINTS)
+    for seconds in range(101):
+        pairing.add(SOURCE_POINTS, cloud(seconds, content=SCAN._replace(positions=np.full((1, 3), seconds))), 0)
+        if seconds in (2, 100):
+            pairing.add(SOURCE, cloud(seconds - 2), 0)
+    ((_, (earlier, source, _)),) = pairing.pairs(0)
+    assert (earlier.points[0, 0], source.points[0, 0]) == (0, 98)

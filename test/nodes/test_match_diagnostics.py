@@ -76,6 +76,9 @@ def test_a_replayed_bag_is_scored_in_each_pose_mode(start, probe, tmp_path, mode
 
     last, losses = figures(probe.received["report"][-1]), read_fields(probe.received["node_loss"][-1], ["loss"])
     assert (len(losses), losses.mean()) == pytest.approx((last["src_anchors"], last["column_loss"]), rel=1e-5)
+    colours = read_fields(probe.received["node_loss"][-1], ["rgb"]).view(np.uint8)  # Blue, green, red.
+    assert colours[losses.argmin(), 1] == 255
+    assert colours[losses.argmax(), 2] > colours[losses.argmin(), 2]
     markers = {
         each.ns: np.array([[p.x, p.y, p.z] for p in each.points]) for each in probe.received["matches"][-1].markers
     }
