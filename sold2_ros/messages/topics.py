@@ -73,6 +73,7 @@ def _same(topic: str, name: str) -> bool:
 def _only(name: str, wanted: str | None, matches: list[str], choices: list[str]) -> str:
     if len(matches) == 1:
         return matches[0]
-    problem = f"has no topic {wanted} for {name}" if wanted else f"has no one clear topic for {name}, so name it"
+    how = f"{short_name(name)}:= or --{'topic' if name == 'image' else short_name(name).replace('_', '-')}"
+    problem = f"has no topic {wanted} for {name}" if wanted else f"has no clear topic for {name}: name one with {how}"
     error = ValueError if wanted or matches else TopicAbsentError
     raise error(f"the bag {problem}. Topics of that type: {', '.join(choices) or 'none'}")

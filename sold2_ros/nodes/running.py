@@ -1,5 +1,6 @@
 """Small things that every node needs from rclpy."""
 
+import gc
 from collections.abc import Callable
 from importlib import import_module
 from typing import Any
@@ -16,6 +17,7 @@ POLL_SECONDS = 0.2
 def spin(node: Node, stop: StopSignal) -> None:
     executor = SingleThreadedExecutor()
     executor.add_node(node)
+    gc.freeze()  # A full collection would otherwise walk all of torch and Numba in the middle of a frame.
     stop.starting = False
     while not stop():
         executor.spin_once(POLL_SECONDS)

@@ -29,7 +29,10 @@ def test_the_only_camera_is_found_with_its_own_calibration(tmp_path):
 def test_several_cameras_are_listed(tmp_path):
     bag = bag_of(tmp_path / "bag", "/left/image", "/right/image", "/left/camera_info")
     assert topics(bag, "right/image") == {"/right/image"}
-    with pytest.raises(ValueError, match=r"for image, so name it\. Topics of that type: /left/image, /right/image"):
+    with pytest.raises(
+        ValueError,
+        match=r"for image: name one with image:= or --topic\. Topics of that type: /left/image, /right/image",
+    ):
         topics(bag)
     with pytest.raises(ValueError, match=r"has no topic /rear for image\. Topics of that type: /left"):
         topics(bag, "/rear")
