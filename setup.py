@@ -29,7 +29,7 @@ setup(
         "rosbags>=0.10.11",
         "safetensors",
         "scipy>=1.8",
-        "torch>=2.4",
+        "torch>=2.5",
         "tqdm",
     ],
     extras_require={"cu12": ["numba-cuda[cu12]"], "cu13": ["numba-cuda[cu13]"], "test": ["pytest"]},

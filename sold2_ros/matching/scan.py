@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sold2_ros.matching.geometry import Points, Transform, as_points, moved, voxel_means
 from sold2_ros.matching.loss import feature_tensors
 from sold2_ros.matching.measure import match_report, usable_rows
-from sold2_ros.matching.overlap import patch_overlaps
+from sold2_ros.matching.overlap import Overlaps, patch_overlaps
 from sold2_ros.matching.report import Report
 from sold2_ros.matching.settings import MAX_NODES, MAX_POINTS, Scoring, Thresholds
 from sold2_ros.matching.verdict import judged
@@ -48,11 +48,10 @@ class Comparer:
         """`transform` takes the source to the reference."""
         (ref, ref_dropped), (src, src_dropped) = self._nodes("reference", reference), self._nodes("source", source)
         ref_features, src_features = (each.to(self.device) for each in feature_tensors(ref.features, src.features))
-        overlaps = patch_overlaps(*self._patches(ref, src, transform))
         report = match_report(
             ref_features,
             src_features,
-            overlaps,
+            self._overlaps(ref, src, transform),
             self.scoring.log_scale,
             match_count=self.scoring.match_count,
             thresholds=self.thresholds,
@@ -80,21 +79,14 @@ class Comparer:
             )
         return Scan(nodes, pooled.astype(np.float32), positions if points is None else points), int((~usable).sum())
 
-    def _patches(self, ref: Scan, src: Scan, transform: Transform) -> tuple[Any, ...]:
-        """The arguments of `patch_overlaps`."""
+    def _overlaps(self, ref: Scan, src: Scan, transform: Transform) -> Overlaps:
+        radius, limit = self.scoring.radius, self.scoring.point_limit
         if ref.points is None or src.points is None:
-            reach = max(self.scoring.radius, LONE_NODE_REACH * self.scoring.node_voxel)
-            return ref.positions, ref.positions, src.positions, src.positions, transform, reach
-        ref_points, src_points = self._thinned(ref.points, ref.positions), self._thinned(src.points, src.positions)
-        return (
-            ref_points,
-            ref.positions,
-            src_points,
-            src.positions,
-            transform,
-            self.scoring.radius,
-            self.scoring.point_limit,
-        )
+            ref_points, src_points = ref.positions, src.positions
+            radius = max(radius, LONE_NODE_REACH * self.scoring.node_voxel)
+        else:
+            ref_points, src_points = self._thinned(ref.points, ref.positions), self._thinned(src.points, src.positions)
+        return patch_overlaps(ref_points, ref.positions, src_points, src.positions, transform, radius, limit)
 
     def _thinned(self, points: Points, nodes: Points) -> Points:
         """A raw scan is so dense that a patch's nearest points would cover only its middle."""

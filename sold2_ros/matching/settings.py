@@ -14,7 +14,7 @@ class Scoring(Checked):
 
     radius: float = setting(0.05, "Points of two patches overlap when closer than this.", (0.0001, 100))
     point_limit: int = setting(64, "A patch keeps this many of its points, nearest to its node first.", (1, 4096))
-    node_voxel: float = setting(0.2, "The spacing of the nodes, and the voxel that pool uses.", (0.001, 1000))
+    node_voxel: float = setting(0.2, "The spacing of the nodes, and the voxel that pool uses.", (0.001, 100))
     log_scale: float = setting(24.0, "The circle loss's scale factor.", (1, 256))
     match_count: int = setting(256, "How many top matches PIR is taken over.", (1, 4096))
 
