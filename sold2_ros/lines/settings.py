@@ -28,9 +28,9 @@ class Settings(Checked):
     candidates: str = setting(
         "ridge", "Follow the heatmap's ridges, or try every pair of junctions.", choices=("ridge", "pairs")
     )
-    seed_threshold: float = setting(0.35, "Ridge: the heatmap value at which a line may start.", (0.01, 1))
-    ridge_threshold: float = setting(0.2, "Ridge: the heatmap value under which a line ends.", (0.01, 1))
-    anchor_radius: int = setting(5, "Ridge: how far an end may slide to reach a junction.", (0, 16))
+    seed_threshold: float = setting(0.45, "Ridge: the heatmap value at which a line may start.", (0.01, 1))
+    ridge_threshold: float = setting(0.3, "Ridge: the heatmap value under which a line ends.", (0.01, 1))
+    anchor_radius: int = setting(7, "Ridge: how far an end may slide to reach a junction.", (0, 16))
     junction_threshold: float = setting(1 / 65, "Pairs: the least probability of a junction.", (0.001, 1))
     junction_radius: int = setting(8, "Pairs: a junction removes weaker ones this near on both axes.", (1, 32))
     max_junctions: int = setting(300, "Pairs: how many of the best junctions are paired.", (1, 3000))
