@@ -7,7 +7,7 @@ from sold2_ros.setting import Checked, setting
 
 @dataclass(frozen=True)
 class Recipe(Checked):
-    """The defaults made the bundled model."""
+    """The defaults are the bundled model's recipe."""
 
     steps: int = setting(100_000, "Optimiser steps.", (1, 100_000_000))
     batch_size: int = setting(16, "Crops in each step.", (2, 4096))
