@@ -12,7 +12,7 @@ setup(
     description=manifest.findtext("description"),
     license=manifest.findtext("license"),
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
-    package_data={NAME: ["py.typed"], f"{NAME}.lines.networks": ["*.safetensors"]},
+    package_data={NAME: ["py.typed"], f"{NAME}.lines.networks": ["*.safetensors"], f"{NAME}.nodes": ["*.xml"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),

@@ -35,7 +35,7 @@ def with_current_tables(text):
 def test_tables_are_current_and_links_lead_somewhere(page):
     text = page.read_text(encoding="utf-8")
     assert text == with_current_tables(text)
-    for target in re.findall(r"\]\((?!https:)([^)#]+)", text):
+    for target in re.findall(r"\]\((?!https:)([^)#]+)", re.sub(r"`[^`\n]+`", "", text)):
         assert (page.parent / target).exists()
 
 
