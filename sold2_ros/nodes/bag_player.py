@@ -1,8 +1,11 @@
 """bag_player: replays a recording onto the inputs of the nodes."""
 
+import os
 import time
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import rclpy
@@ -40,6 +43,7 @@ class Playback(Checked):
 
 class BagPlayer(Node):
     def __init__(self, namespace: str | None = None) -> None:
+        _make_room_for_large_messages()
         super().__init__("bag_player", namespace=namespace)
         self.playback = Parameters(self, Playback(), live=False).current()
         self._clock_output = self.create_publisher(Clock, "/clock", 1) if self.playback.clock else None
@@ -90,6 +94,14 @@ class BagPlayer(Node):
                     break
             time.sleep(NAP_SECONDS)
         self.destroy_client(client)
+
+
+def _make_room_for_large_messages() -> None:
+    """Give this process's publishers more shared memory, unless the user has a Fast DDS profile of their own."""
+    old, new = "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"
+    if old not in os.environ and new not in os.environ:
+        is_kilted_or_later = int(version("rclpy").partition(".")[0]) >= 9
+        os.environ[new if is_kilted_or_later else old] = str(Path(__file__).with_name("bag_player_dds.xml"))
 
 
 def run(stop: StopSignal) -> None:

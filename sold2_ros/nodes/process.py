@@ -4,7 +4,6 @@ import os
 import signal
 import sys
 from importlib import import_module
-from pathlib import Path
 from types import FrameType
 
 from sold2_ros.errors import USER_ERRORS
@@ -40,15 +39,7 @@ def match_diagnostics_node() -> int:
 
 
 def bag_player() -> int:
-    make_room_for_large_messages()
     return _run("bag_player")
-
-
-def make_room_for_large_messages() -> None:
-    """Give this process's publishers more shared memory, unless the user has a Fast DDS profile of their own."""
-    names = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")  # From Kilted on, and before it.
-    if not any(name in os.environ for name in names):
-        os.environ.update(dict.fromkeys(names, str(Path(__file__).with_name("bag_player_dds.xml"))))
 
 
 def _run(name: str) -> int:
@@ -87,4 +78,4 @@ def import_advice(error: ImportError) -> str:
 
 
 if __name__ == "__main__":  # For where the scripts are not on the path: python -m sold2_ros.nodes.process EXECUTABLE
-    sys.exit(globals()[sys.argv[1]]())
+    sys.exit(_run(sys.argv[1].removesuffix("_node")))

@@ -18,7 +18,6 @@ from rclpy.signals import SignalHandlerOptions
 from sold2_ros.messages.bags import Record, stamp_of
 from sold2_ros.messages.topics import MAIN_INPUTS, POINT_CLOUD
 from sold2_ros.nodes.bag_player import NAP_SECONDS, BagPlayer
-from sold2_ros.nodes.process import make_room_for_large_messages
 from sold2_ros.nodes.running import message_class
 
 MARKERS, SEGMENTS, REPORT = "line_detector/markers", "line_detector/segments", "match_diagnostics/report"
@@ -69,7 +68,6 @@ def replay(records: Iterable[Record], inputs: Collection[str], nodes: dict[str, 
     namespace, result = f"/replay_{os.getpid()}", Replay(nodes)
     with ExitStack() as stack:
         processes = [stack.enter_context(_node_process(name, namespace, nodes[name])) for name in nodes]
-        make_room_for_large_messages()
         rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
         stack.callback(rclpy.shutdown)
         player = BagPlayer(namespace)
