@@ -19,6 +19,7 @@ class Inference:
 
     def __init__(self, network: Network, device: torch.device) -> None:
         self._network, self._device = copy.deepcopy(network), device
+        _keep_freed_memory()
         _fold_batch_norms(self._network)
         self._network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
@@ -35,6 +36,14 @@ class Inference:
 
     def _padding(self, side: int) -> int:
         return max(-side % self._network.size_step, self._network.min_side - side)
+
+
+def _keep_freed_memory() -> None:
+    """Stop glibc from handing each frame's buffers back to the system, only to fault them in again for the next.
+
+    It raises its thresholds to the largest block that it has seen freed, up to 32 MiB. This one is never touched.
+    """
+    np.empty(31 * 2**20, np.uint8)
 
 
 def _fold_batch_norms(network: nn.Module) -> None:
