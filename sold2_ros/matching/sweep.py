@@ -93,7 +93,9 @@ def top_matches(ref: Tensor, src: Tensor, row_affinity: Tensor, column_affinity:
         """Up to a constant, and before each row's own cost."""
         return torch.addmm(column_cost, ref[rows], src.T, beta=-1, alpha=4)
 
-    best_of_row = torch.cat([log_scores(block).amax(dim=1) for block in row_blocks(ref, src)]) - row_cost
+    best_of_row = -row_cost  # Filled in place: small results kept between the blocks would pin them all in the heap.
+    for block in row_blocks(ref, src):
+        best_of_row[block] += log_scores(block).amax(dim=1)
     rows = best_of_row.topk(min(count, len(ref))).indices  # No other row can hold one of the best.
     scores = log_scores(rows).sub_(row_cost[rows, None]).flatten()
     best = scores.topk(min(count, len(scores))).indices
