@@ -51,7 +51,8 @@ def camera_topics(types: Names, wanted: Names) -> dict[str, str]:
 def match_topics(types: Names, wanted: Names) -> dict[str, str]:
     """Each input's `wanted` topic, or the one that ends in its name. A bag's only pose of a type serves too."""
     chosen: dict[str, str] = {}
-    for name, kind in MATCH_INPUTS.items():
+    # Features first: in a bag without them, it does not matter that the other inputs are ambiguous.
+    for name, kind in sorted(MATCH_INPUTS.items(), key=lambda each: not each[0].endswith("features")):
         of_kind = sorted(topic for topic in types if types[topic] == kind)
         if wanted.get(name):
             matches = [each for each in of_kind if _same(each, wanted[name])]

@@ -26,6 +26,13 @@ def test_the_only_camera_is_found_with_its_own_calibration(tmp_path):
     assert topics(bag) == topics(next(bag.glob("*.db3"))) == {"/rgb/image", "/rgb/camera_info"}
 
 
+def test_poses_that_nothing_needs_do_not_stop_a_camera_replay(tmp_path):
+    header = compose.header(5, "optical")
+    poses = [bags.encoded(5, topic, compose.odometry(header, "base", np.eye(4))) for topic in ("/a/odom", "/b/odom")]
+    bags.write_bag(tmp_path / "bag", [bags.encoded(5, "/image", compose.image(header, PICTURE)), *poses])
+    assert topics(tmp_path / "bag") == {"/image"}
+
+
 def test_several_cameras_are_listed(tmp_path):
     bag = bag_of(tmp_path / "bag", "/left/image", "/right/image", "/left/camera_info")
     assert topics(bag, "right/image") == {"/right/image"}
