@@ -29,7 +29,7 @@ class Spec:
     @property
     def shown(self) -> str:
         """The default, as a person would write it."""
-        return f"{self.default:.3g}" if self.kind is float else str(self.default).lower()
+        return f"{self.default:.3g}" if self.kind is float else str(self.default).lower() or "empty"
 
     def checked(self, name: str, value: Any) -> Any:
         """Return `value` as this setting's own type, so that 1 serves for 1.0, or raise ValueError."""

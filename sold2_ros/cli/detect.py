@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from sold2_ros.cli.flags import add_detector_flags, given
-from sold2_ros.cli.outputs import check_outputs, opened_output
+from sold2_ros.cli.outputs import add_output_flags, check_outputs, opened_output, wants_format
 from sold2_ros.lines.settings import Settings, Setup
 
 COLUMNS = ("x1", "y1", "x2", "y2", "score")
@@ -23,10 +23,8 @@ log = logging.getLogger(__name__)
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("inputs", type=Path, nargs="+", metavar="PATH", help="An image, or a folder to search.")
-    parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="Default: standard output.")
-    parser.add_argument("--format", choices=("json", "csv"), help="Default: csv for a .csv output, otherwise json.")
+    add_output_flags(parser, "json", "csv")
     parser.add_argument("--overlays", type=Path, metavar="FOLDER", help=f"Draw each image as NAME{OVERLAY_SUFFIX}.")
-    parser.add_argument("--overwrite", action="store_true", help="Replace outputs that exist.")
     add_detector_flags(parser)
 
 
@@ -59,9 +57,8 @@ def run(options: argparse.Namespace) -> int:
             rows = segments.table().astype(float).round(3).tolist()
             yield {"image": str(path), "width": image.shape[1], "height": image.shape[0], "segments": rows}
 
-    is_csv = options.format == "csv" if options.format else str(options.output).lower().endswith(".csv")
     with opened_output(options.output) as stream:
-        (_write_csv if is_csv else _write_json)(results(), stream)
+        (_write_csv if wants_format(options, "csv") else _write_json)(results(), stream)
     return 1 if unreadable else 0
 
 

@@ -16,9 +16,7 @@ def add_flags(parser: argparse.ArgumentParser, title: str, settings: type, only:
                 kind = {"action": argparse.BooleanOptionalAction}
             elif spec.limits:
                 kind["metavar"] = "N"
-            group.add_argument(
-                f"--{name.replace('_', '-')}", help=f"{spec.help} Default: {spec.shown or 'empty'}.", **kind
-            )
+            group.add_argument(f"--{name.replace('_', '-')}", help=f"{spec.help} Default: {spec.shown}.", **kind)
 
 
 def add_detector_flags(parser: argparse.ArgumentParser) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sold2_ros.cli.flags import add_flags, given
-from sold2_ros.cli.outputs import check_outputs, opened_output
+from sold2_ros.cli.outputs import add_output_flags, check_outputs, opened_output, wants_format
 from sold2_ros.matching.settings import MatchSetup, Scoring, Thresholds
 from sold2_ros.messages.topics import MATCH_INPUTS, short_name
 
@@ -23,12 +23,8 @@ COLUMNS = ("loss", "floor", "shuffled_loss", "auc", "top1", "pir", "chance_pir")
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("first", type=Path, metavar="BAG|REFERENCE.npz")
     parser.add_argument("second", type=Path, nargs="?", metavar="SOURCE.npz")
-    parser.add_argument(
-        "--format", choices=("table", "json"), help="Default: json for a .json output, otherwise table."
-    )
-    parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="Default: standard output.")
+    add_output_flags(parser, "table", "json")
     parser.add_argument("--plot", type=Path, metavar="FILE", help="A .png, .svg or .pdf.")
-    parser.add_argument("--overwrite", action="store_true", help="Replace outputs that exist.")
     topics = parser.add_argument_group("a bag's topics")
     for name in MATCH_INPUTS:
         flag = f"--{short_name(name).replace('_', '-')}"
@@ -62,7 +58,7 @@ def run(options: argparse.Namespace) -> int:
             options.first, {name: getattr(options, name) for name in MATCH_INPUTS}, setup, compare
         )
 
-    is_json = options.format == "json" if options.format else str(options.output).lower().endswith(".json")
+    is_json = wants_format(options, "json")
     with opened_output(options.output) as stream:
         if options.second:
             print(json.dumps(_fields(reports[0], details=True)) if is_json else _listing(reports[0]), file=stream)

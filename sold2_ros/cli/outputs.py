@@ -1,5 +1,6 @@
-"""Keeps a command from overwriting its inputs, or an earlier output unasked."""
+"""A command's outputs: their flags, their format, and that none overwrites an input, or an earlier one unasked."""
 
+import argparse
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -7,6 +8,19 @@ from pathlib import Path
 from typing import TextIO
 
 from sold2_ros.files import written_whole
+
+
+def add_output_flags(parser: argparse.ArgumentParser, usual: str, other: str) -> None:
+    parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="Default: standard output.")
+    parser.add_argument(
+        "--format", choices=(usual, other), help=f"Default: {other} for a .{other} output, otherwise {usual}."
+    )
+    parser.add_argument("--overwrite", action="store_true", help="Replace outputs that exist.")
+
+
+def wants_format(options: argparse.Namespace, name: str) -> bool:
+    """Whether the flag names this format or, without the flag, the output's suffix does."""
+    return options.format == name if options.format else str(options.output).lower().endswith(f".{name}")
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path], overwrite: bool) -> None:

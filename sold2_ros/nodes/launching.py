@@ -45,7 +45,7 @@ def description(*nodes: str) -> LaunchDescription:
             arguments[short_name(name)] = ("", f"The topic for {name}, in the bag too if one plays. Unset: {default}.")
         for argument, name in _parameters(node, nodes).items():
             spec = SETUPS[node][name]
-            arguments[argument] = ("", f"{spec.help} Unset: as in params_file, or {spec.shown or 'empty'}.")
+            arguments[argument] = ("", f"{spec.help} Unset: as in params_file, or {spec.shown}.")
     declared = [
         DeclareLaunchArgument(name, default_value=default, description=text)
         for name, (default, text) in (arguments | COMMON).items()

@@ -57,17 +57,12 @@ def train(folder: Path, run: Path, recipe: Recipe, device: torch.device) -> Path
             state = {"network": network.state_dict(), "optimiser": optimiser.state_dict()}
             with written_whole(checkpoint) as partial:
                 torch.save({"identity": identity, "step": step, **state}, partial)
-            _export(network, weights, {**identity, "step": step})
+            save_compact(network, weights, {**identity, "step": step})
             if held_out:
                 progress.set_postfix(held_out_loss=f"{_held_out_loss(network, held_out, device):.4f}")
     if done == recipe.steps:  # The last run may have stopped between its checkpoint and its weights.
-        _export(network, weights, {**identity, "step": done})
+        save_compact(network, weights, {**identity, "step": done})
     return weights
-
-
-def _export(network: CompactNet, weights: Path, recipe: dict[str, Any]) -> None:
-    with written_whole(weights) as partial:
-        save_compact(network, partial, recipe)
 
 
 def _digest(photos: Sequence[Labelled]) -> str:

@@ -10,6 +10,7 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
+from sold2_ros.files import written_whole
 from sold2_ros.lines.networks.compact import CompactNet
 from sold2_ros.lines.networks.hourglass import HourglassNet
 
@@ -46,7 +47,8 @@ def load_network(model: str | os.PathLike[str]) -> Network:
 def save_compact(network: CompactNet, path: Path, recipe: dict[str, Any]) -> None:
     description = {"format_version": FORMAT_VERSION, "widths": network.widths, "recipe": recipe}
     weights = {name: value.cpu().contiguous() for name, value in network.state_dict().items()}
-    path.write_bytes(safetensors.torch.save(weights, {"sold2_ros": json.dumps(description)}))
+    with written_whole(path) as partial:
+        partial.write_bytes(safetensors.torch.save(weights, {"sold2_ros": json.dumps(description)}))
 
 
 def _download_wireframe() -> Path:
