@@ -26,6 +26,7 @@ setup(
         "numba>=0.59",
         "numpy",
         "opencv-python-headless<5",
+        "pillow>=9",
         "rosbags>=0.10.11",
         "safetensors",
         "scipy>=1.8",

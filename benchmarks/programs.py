@@ -4,6 +4,8 @@ import statistics
 import subprocess
 import sys
 import time
+from collections.abc import Iterable, Iterator
+from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -40,22 +42,26 @@ def _command(name: str, path: Path) -> float:
     return 1e3 * (time.perf_counter() - start)
 
 
+def camera_records(frames: Iterable[Picture], count: int, hertz: int) -> Iterator[bags.Record]:
+    """So many frames at that rate. A list is played again and again."""
+    for number, frame in enumerate(islice(cycle(frames) if isinstance(frames, list) else frames, count), 1):
+        moment = number * 10**9 // hertz
+        yield bags.encoded(moment, "image", compose.image(compose.header(moment, "camera"), frame))
+
+
+def node_answers(records: Iterable[bags.Record]) -> list[float]:
+    """For each frame that a new node answers, the milliseconds from sending it to receiving its markers."""
+    return [
+        1e3 * (each.received - each.sent) for each in replay(records, ["image"], {"line_detector": {}}).answers[MARKERS]
+    ]
+
+
 def time_detector_node(images: list[Picture]) -> None:
     for width, height, hertz in [(640, 480, 30), (1920, 1080, 10)]:
         frames = [cv2.cvtColor(each, cv2.COLOR_GRAY2BGR) for each in at_size(images, width, height)]
-        moments = [number * 10**9 // hertz for number in range(1, FRAMES + 1)]
-        records = (
-            bags.encoded(moment, "image", compose.image(compose.header(moment, "camera"), frames[number % len(frames)]))
-            for number, moment in enumerate(moments)
-        )
-        answers = replay(records, ["image"], {"line_detector": {}}).answers[MARKERS]
-        name = f"Node, {width}x{height} bgr8 at {hertz} Hz, {len(answers)} of {FRAMES} answered"
-        row(
-            name,
-            1e3 * statistics.median(each.received - each.sent for each in answers),
-            "the library",
-            milliseconds(LineDetector(), frames),
-        )
+        latencies = node_answers(camera_records(frames, FRAMES, hertz))
+        name = f"Node, {width}x{height} bgr8 at {hertz} Hz, {len(latencies)} of {FRAMES} answered"
+        row(name, statistics.median(latencies), "the library", milliseconds(LineDetector(), frames))
 
 
 def time_matching_programs() -> None:

@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from sold2_ros.lines.camera import Camera
+    from sold2_ros.lines.depth import lift_segments
     from sold2_ros.lines.detector import LineDetector
     from sold2_ros.lines.pipeline import segments_from_maps
     from sold2_ros.lines.segments import Segments
@@ -16,12 +18,14 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "Camera",
     "Level",
     "LineDetector",
     "Segments",
     "Settings",
     "Thresholds",
     "circle_loss",
+    "lift_segments",
     "match_report",
     "patch_overlaps",
     "segments_from_maps",
@@ -29,6 +33,8 @@ __all__ = [
 
 # Imported on first use: torch takes a second to load, and `sold2 --help` should not wait for it.
 _HOMES = {
+    "Camera": "lines.camera",
+    "lift_segments": "lines.depth",
     "LineDetector": "lines.detector",
     "Segments": "lines.segments",
     "Settings": "lines.settings",

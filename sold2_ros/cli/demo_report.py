@@ -9,9 +9,9 @@ from sold2_ros.lines.overlay import draw_overlay
 from sold2_ros.matching.plot import write_plot
 from sold2_ros.matching.report import Level, Report
 from sold2_ros.messages.bags import decoded
-from sold2_ros.messages.image import image_pixels
+from sold2_ros.messages.image import pixels_of
+from sold2_ros.messages.line_outputs import cloud_segments
 from sold2_ros.messages.recordings import Recording
-from sold2_ros.messages.segments import cloud_segments
 from sold2_ros.nodes.replay import MARKERS, REPORT, SEGMENTS, Answer, Replay
 from sold2_ros.photos import write_picture
 
@@ -22,7 +22,7 @@ def report_on_lines(result: Replay, recording: Recording, picture: Path) -> str:
         raise ValueError(f"the detector answered none of {frames} frames: the log is above")
     middle = clouds[len(clouds) // 2].record
     frame = next(each for each in recording if each.topic == "image" and each.time == middle.time)
-    write_picture(picture, draw_overlay(image_pixels(decoded(frame)), cloud_segments(decoded(middle))))
+    write_picture(picture, draw_overlay(pixels_of(decoded(frame)), cloud_segments(decoded(middle))))
     rate = f", at {(len(markers) - 1) / (markers[-1].received - markers[0].received):.1f} Hz" if markers[1:] else ""
     return (
         f"Frames    {len(markers)} of {frames} answered{rate}\n"

@@ -23,7 +23,7 @@ COLUMNS = ("loss", "floor", "shuffled_loss", "auc", "top1", "pir", "chance_pir")
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("first", type=Path, metavar="BAG|REFERENCE.npz")
     parser.add_argument("second", type=Path, nargs="?", metavar="SOURCE.npz")
-    add_output_flags(parser, "table", "json")
+    add_output_flags(parser, "table", "json", default="table")
     parser.add_argument("--plot", type=Path, metavar="FILE", help="A .png, .svg or .pdf.")
     topics = parser.add_argument_group("a bag's topics")
     for name in MATCH_INPUTS:

@@ -1,10 +1,17 @@
 """Camera geometry."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from sold2_ros.lines.lens import COEFFICIENTS, EQUIDISTANT, PLUMB_BOB, lens_of
+from sold2_ros.lines.segments import Segments
+
+CURVE_TOLERANCE = 0.4  # Pixels between a curve and the straight pieces that draw it.
+MAX_PIECES = 32
 
 
 @dataclass(frozen=True)
@@ -32,3 +39,73 @@ class Projection:
         """The (N, 3) points at `depth` that project to the (N, 2) pixels."""
         across = ((pixels - np.array([self.cx, self.cy])) * depth - (self.tx, self.ty)) / (self.fx, self.fy)
         return np.column_stack([across, np.full(len(pixels), depth)])
+
+
+@dataclass(frozen=True)
+class Camera:
+    """A camera's K and D, for the size of the images that it is used with. Without distortion it is a pinhole."""
+
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+    distortion: tuple[float, ...] = ()
+    model: str = PLUMB_BOB
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "distortion", tuple(np.ravel(self.distortion).astype(float).tolist()))
+        if not (np.isfinite([self.fx, self.fy, self.cx, self.cy, *self.distortion]).all() and self.fx > 0 < self.fy):
+            raise ValueError("a camera needs focal lengths over 0, and no value that is NaN or infinite")
+        if self.model not in COEFFICIENTS:
+            raise ValueError(f"the distortion model {self.model!r} is not one of {', '.join(COEFFICIENTS)}")
+        if any(self.distortion[COEFFICIENTS[self.model] :]):
+            raise ValueError(f"{self.model} has {COEFFICIENTS[self.model]} coefficients, not {len(self.distortion)}")
+
+    @property
+    def is_pinhole(self) -> bool:
+        return self.model != EQUIDISTANT and not any(self.distortion)
+
+    def of_window(self, left: int, top: int, x_scale: float, y_scale: float) -> "Camera":
+        """The same camera after its image is cropped at (left, top) and then resized."""
+        moved = Projection(self.fx, self.fy, self.cx, self.cy).of_window(left, top, x_scale, y_scale)
+        return replace(self, fx=moved.fx, fy=moved.fy, cx=moved.cx, cy=moved.cy)
+
+    def rays(self, pixels: NDArray[Any]) -> NDArray[np.float64]:
+        """The (..., 3) unit rays through (..., 2) pixels: x right, y down, z ahead."""
+        points = (pixels - np.array([self.cx, self.cy])) / (self.fx, self.fy)
+        if self.is_pinhole:
+            return unit(np.concatenate([points, np.ones_like(points[..., :1])], axis=-1))
+        return lens_of(self.model, self.distortion).rays(points)
+
+    def pixels(self, rays: NDArray[Any]) -> NDArray[np.float64]:
+        """Where (..., 3) rays or points appear."""
+        points = rays[..., :2] / rays[..., 2:] if self.is_pinhole else lens_of(self.model, self.distortion).points(rays)
+        return points * (self.fx, self.fy) + (self.cx, self.cy)
+
+    def bend(self, endpoints: NDArray[Any]) -> NDArray[np.float64]:
+        """How many pixels the image of each straight edge strays from the chord between its (2, 2) ends."""
+        chord = unit(endpoints[:, 1:] - endpoints[:, :1])
+        offset = self.pixels(_between(self.rays(endpoints)[:, None], np.array([0.2, 0.5, 0.8]))) - endpoints[:, :1]
+        return np.abs(offset[..., 0] * chord[..., 1] - offset[..., 1] * chord[..., 0]).max(axis=1)
+
+    def curves(self, segments: Segments) -> Segments:
+        """Each segment as short pieces that follow its edge's curve through the raw image."""
+        if self.is_pinhole:
+            return segments
+        counts = np.ceil(np.sqrt(self.bend(segments.endpoints) / CURVE_TOLERANCE)).clip(1, MAX_PIECES).astype(int)
+        owners = np.repeat(np.arange(len(segments)), counts)
+        place = np.arange(len(owners)) - (counts.cumsum() - counts)[owners]
+        shares = (place[:, None] + (0, 1)) / counts[owners, None]
+        pieces = self.pixels(_between(self.rays(segments.endpoints)[owners, None], shares))
+        return Segments(pieces.astype(np.float32), segments.scores[owners])
+
+
+def unit(vectors: NDArray[Any]) -> NDArray[np.float64]:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+
+
+def _between(ends: NDArray[Any], shares: NDArray[Any]) -> NDArray[np.float64]:
+    """The rays at these shares of the angle between (..., 2, 3) unit rays."""
+    first, last = ends[..., 0, :], ends[..., 1, :]
+    angle = np.arccos((first * last).sum(axis=-1, keepdims=True).clip(-1, 1)) + 1e-9
+    return first * np.sin(angle * (1 - shares[..., None])) + last * np.sin(angle * shares[..., None])

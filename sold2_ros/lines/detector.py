@@ -4,17 +4,25 @@ import os
 from typing import Any
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
 from sold2_ros.device import choose_device
+from sold2_ros.lines.camera import Camera
 from sold2_ros.lines.networks.compact import CompactNet
 from sold2_ros.lines.networks.inference import Inference
 from sold2_ros.lines.networks.weights import load_network
 from sold2_ros.lines.pipeline import run_stages
+from sold2_ros.lines.seams import joined_across_views
 from sold2_ros.lines.segments import Segments
 from sold2_ros.lines.settings import Settings
 from sold2_ros.lines.trial import prove_gpu, trial_maps, trial_picture
+from sold2_ros.lines.views import View, pinhole_views
 from sold2_ros.lines.working_image import rescaled, working_image
+
+
+def suited_settings(model: str | os.PathLike[str]) -> Settings:
+    return Settings() if isinstance(load_network(model), CompactNet) else Settings.paper()
 
 
 class LineDetector:
@@ -28,14 +36,18 @@ class LineDetector:
         self, model: str | os.PathLike[str] = "compact", device: str = "auto", settings: Settings | None = None
     ) -> None:
         network = load_network(model)
-        self.settings = settings or (Settings() if isinstance(network, CompactNet) else Settings.paper())
+        self.settings = settings or suited_settings(model)
         self.device, self.device_reason = choose_device(device, lambda gpu: prove_gpu(network, self.settings, gpu))
         self._inference = Inference(network, self.device)
 
-    def __call__(self, image: NDArray[Any]) -> Segments:
+    def __call__(self, image: NDArray[Any], camera: Camera | None = None) -> Segments:
+        """With the `camera` of a distorted image, an edge that is straight in the world is one segment."""
         settings = self.settings
         grey = working_image(image, settings.max_side)
-        found = run_stages(*self._inference(grey), settings)
+        if views := camera and pinhole_views(camera, image.shape[:2], grey.shape):
+            found = views.segments([self._segments_of(view, grey, settings) for view in views.each])
+        else:
+            found = run_stages(*self._inference(grey), settings)
         return Segments(rescaled(found.endpoints, grey.shape, image.shape), found.scores)
 
     def maps(self, image: NDArray[Any]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
@@ -47,3 +59,9 @@ class LineDetector:
         """Compile or load every kernel that the current settings use, so that the first image does not wait."""
         self._inference(trial_picture())
         run_stages(*trial_maps(self.device), self.settings)
+        joined_across_views(np.empty((0, 2, 3)), np.empty(0, np.float32), np.empty(0, np.int64), 0.0)
+
+    def _segments_of(self, view: View, grey: NDArray[Any], settings: Settings) -> Segments:
+        junction_map, heatmap = self._inference(view.picture(grey))
+        seen = torch.from_numpy(view.seen).to(self.device)
+        return run_stages(junction_map * seen, heatmap * seen, settings)

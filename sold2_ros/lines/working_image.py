@@ -7,13 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 _TO_GREY = {3: cv2.COLOR_BGR2GRAY, 4: cv2.COLOR_BGRA2GRAY}
+TOPS = [2**bits - 1 for bits in (8, 10, 12, 14, 16)]
+NARROW_SHARE = 0.2
+HUGE = 1e30  # Some drivers mark a missing value with the largest float.
 
 
 def as_uint8(image: NDArray[Any]) -> NDArray[np.uint8]:
     """An (H, W) or (H, W, 3 or 4) image of 8 bits.
 
-    Floats from 0 to 1 are scaled. Anything else that is not 8-bit is stretched from its darkest to its brightest
-    value, since its type does not tell its range: cameras put 10 or 12 bits into 16.
+    A type does not tell its range, so the values do: floats from 0 to 1, and 8 to 16 bits in any wider type, are
+    scaled. A narrow band, such as a thermal camera's, is stretched.
     """
     if not isinstance(image, np.ndarray) or image.dtype.kind not in "buif":
         raise TypeError(f"image must be a NumPy array of numbers, not {getattr(image, 'dtype', type(image).__name__)}")
@@ -23,13 +26,32 @@ def as_uint8(image: NDArray[Any]) -> NDArray[np.uint8]:
         image = image[..., 0]
     if image.dtype == np.uint8:
         return image
-    values = (image if image.ndim == 2 else image[..., :3]).astype(np.float32)
-    finite = values[np.isfinite(values)]
-    low, high = (float(finite.min()), float(finite.max())) if finite.size else (0.0, 1.0)
-    if image.dtype.kind == "f" and low >= 0 and high <= 1:
-        low, high = 0.0, 1.0
-    values = np.nan_to_num(values, nan=low, posinf=high, neginf=low)
-    return np.rint((values - low) * (255 / (high - low or 1))).astype(np.uint8)
+    with np.errstate(over="ignore", invalid="ignore"):
+        values = np.ascontiguousarray(image if image.ndim == 2 else image[..., :3], np.float32)
+    if image.dtype.kind == "f" and not np.abs(values).max() < HUGE:
+        values = _without_holes(values)
+    # The median leaves out hot and dead pixels, one of which would otherwise set the range.
+    smooth = cv2.medianBlur(values, 3)
+    black, gain = _levels(float(smooth.min()), float(smooth.max()), is_whole=image.dtype.kind in "ui")
+    return cv2.addWeighted(values, gain, values, 0, -black * gain, dtype=cv2.CV_8U)  # type: ignore[return-value]
+
+
+def _without_holes(values: NDArray[np.float32]) -> NDArray[np.float32]:
+    """NaN and infinite pixels take their neighbours' value, so that scattered ones break no line."""
+    is_finite = np.abs(values) < HUGE
+    filled = np.where(is_finite, values, values[is_finite].min() if is_finite.any() else np.float32(0))
+    return np.where(is_finite, values, cv2.medianBlur(filled, 3))
+
+
+def _levels(low: float, high: float, is_whole: bool) -> tuple[float, float]:
+    """The value that becomes black, and the gain."""
+    if not is_whole and 0 <= low <= high <= 1:
+        return 0.0, 255.0
+    top = next((each for each in TOPS if high <= each), None)
+    if top and low >= 0 and high - low >= NARROW_SHARE * top:
+        return 0.0, 256 / (top + 1)
+    # A count is never made larger than a grey level: that would turn a blank wall's rounding into edges.
+    return low, 255 / max(high - low, 255 if is_whole else 1e-12)
 
 
 def working_image(image: NDArray[Any], max_side: int) -> NDArray[Any]:

@@ -1,19 +1,22 @@
 """Reads and writes bags through rosbags, with no ROS."""
 
+import shutil
 import struct
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
+from uuid import uuid4
 
 from rosbags.highlevel import AnyReader, AnyReaderError
 from rosbags.rosbag1 import ReaderError as Reader1Error
 from rosbags.rosbag2 import ReaderError as Reader2Error
-from rosbags.rosbag2 import Writer
+from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_typestore
 
-STORE = get_typestore(Stores.ROS2_JAZZY)
+STORE = get_typestore(Stores.ROS2_JAZZY)  # The types in use are the same on the wire from Humble on.
+STORAGES = {".db3": StoragePlugin.SQLITE3, ".mcap": StoragePlugin.MCAP}
 
 
 class Record(NamedTuple):
@@ -25,20 +28,44 @@ class Record(NamedTuple):
     cdr: bytes
 
 
+class Contents(NamedTuple):
+    """Of the topics that have messages."""
+
+    types: dict[str, str]
+    counts: dict[str, int]
+    seconds: float
+
+
+def is_bag_folder(path: Path) -> bool:
+    return (path / "metadata.yaml").exists() or any(each.suffix in STORAGES for each in path.iterdir())
+
+
 def write_bag(path: Path, records: Iterable[Record]) -> None:
-    """Write a new sqlite3 bag in rosbag2's format 8."""
-    with Writer(path, version=8) as writer:
+    """Write a new bag in rosbag2's format 8: a folder with sqlite3 in it, or one .mcap or .db3 file.
+
+    If `records` fails or is interrupted, the bag is closed properly on what came before.
+    """
+    storage = STORAGES.get(path.suffix.lower())
+    folder = path.with_name(f".{uuid4().hex}.partial") if storage else path
+    writer = Writer(folder, version=8, storage_plugin=storage or StoragePlugin.SQLITE3)
+    writer.open()
+    try:
         connections: dict[str, Any] = {}
         for record in records:
             if record.topic not in connections:
                 connections[record.topic] = writer.add_connection(record.topic, record.type, typestore=STORE)
             writer.write(connections[record.topic], record.time, record.cdr)
+    finally:
+        writer.close()
+        if storage:
+            next(folder.glob(f"*{path.suffix.lower()}")).replace(path)
+            shutil.rmtree(folder)
 
 
-def topic_types(path: Path) -> dict[str, str]:
-    """The topics that have messages."""
+def contents(path: Path) -> Contents:
     with _opened(path) as reader:
-        return {each.topic: each.msgtype for each in reader.connections if each.msgcount}
+        types = {each.topic: each.msgtype for each in reader.connections if each.msgcount}
+        return Contents(types, {topic: reader.topics[topic].msgcount for topic in types}, reader.duration / 1e9)
 
 
 def read_bag(path: Path, topics: Collection[str]) -> Iterator[Record]:
@@ -58,8 +85,12 @@ def _opened(path: Path) -> Iterator[AnyReader]:
         raise ValueError(f"{path} is not a readable bag: {error}") from error
 
 
+def serialised(message: Any) -> bytes:
+    return bytes(STORE.serialize_cdr(message, message.__msgtype__))
+
+
 def encoded(time: int, topic: str, message: Any) -> Record:
-    return Record(time, topic, message.__msgtype__, bytes(STORE.serialize_cdr(message, message.__msgtype__)))
+    return Record(time, topic, message.__msgtype__, serialised(message))
 
 
 def decoded(record: Record) -> Any:

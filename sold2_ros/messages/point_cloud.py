@@ -1,7 +1,6 @@
-"""Reads and fills sensor_msgs/PointCloud2."""
+"""Reads sensor_msgs/PointCloud2."""
 
 import re
-from array import array
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
@@ -11,20 +10,6 @@ from numpy.typing import NDArray
 
 FLOAT32, FLOAT64 = 7, 8
 _SAMPLES = dict(enumerate(("i1", "u1", "i2", "u2", "i4", "u4", "f4", "f8"), 1))
-
-
-def cloud_fields(names: Sequence[str], table: NDArray[Any], point_field: Any) -> dict[str, Any]:
-    """All of a cloud but its header: a float32 field for each column. `point_field` is the PointField class."""
-    return {
-        "height": 1,
-        "width": len(table),
-        "fields": [point_field(name=name, offset=4 * i, datatype=FLOAT32, count=1) for i, name in enumerate(names)],
-        "is_bigendian": False,
-        "point_step": 4 * len(names),
-        "row_step": 4 * len(names) * len(table),
-        "data": array("B", table.astype("<f4").tobytes()),
-        "is_dense": True,
-    }
 
 
 def read_fields(cloud: Any, names: Sequence[str]) -> NDArray[Any]:

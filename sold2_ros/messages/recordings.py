@@ -1,22 +1,32 @@
-"""Whatever can be replayed into the nodes: a bag, or photos."""
+"""Whatever can be replayed into the nodes: a bag, a video, or photos."""
 
 import logging
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
 
 from sold2_ros.messages import bags, compose
 from sold2_ros.messages.bags import Record
-from sold2_ros.messages.image import compressed_pixels
+from sold2_ros.messages.image import pixels_of
 from sold2_ros.messages.topics import COMPRESSED_IMAGE, IMAGE, Names, TopicAbsentError, camera_topics, match_topics
 from sold2_ros.photos import SUFFIXES, find_photos, read_photo
+from sold2_ros.videos import VIDEO_SUFFIXES, Video
 
 CAMERA_FRAME = "camera_optical_frame"
 START = 1_700_000_000 * 10**9
 PHOTO_PERIOD = 10**9 // 5
+MAX_RATE = 240
 _CHOOSERS = {"line_detector": camera_topics, "match_diagnostics": match_topics}
 NODES = tuple(_CHOOSERS)
 
 log = logging.getLogger(__name__)
+
+
+def is_photos(path: Path) -> bool:
+    """Whether this is a photo or a folder of them, and not a bag or a video."""
+    return not bags.is_bag_folder(path) if path.is_dir() else path.suffix.lower() in SUFFIXES
 
 
 class Recording:
@@ -29,37 +39,62 @@ class Recording:
         if not path.exists():
             raise FileNotFoundError(f"{path} does not exist")
         self._path = path
-        is_bag = (path / "metadata.yaml").exists() if path.is_dir() else path.suffix.lower() not in SUFFIXES
-        self._photos = [] if is_bag else find_photos(path)
-        types = bags.topic_types(path) if is_bag else {"image": IMAGE}
+        self._photos = find_photos(path) if is_photos(path) else []
+        self._video = Video(path) if path.is_file() and path.suffix.lower() in VIDEO_SUFFIXES else None
+        if self._video:
+            contents, wanted = bags.Contents({"image": IMAGE}, {"image": self._video.count}, self._video.seconds), {}
+        elif count := len(self._photos):
+            contents, wanted = bags.Contents({"image": IMAGE}, {"image": count}, (count - 1) * PHOTO_PERIOD / 1e9), {}
+        else:
+            contents = bags.contents(path)
         self.nodes: list[str] = []
         self.topics: dict[str, str] = {}  # By input.
         absences = []
         for node in nodes:
             try:
-                self.topics |= _CHOOSERS[node](types, (wanted or {}) if is_bag else {})
+                self.topics |= _CHOOSERS[node](contents.types, wanted or {})
                 self.nodes.append(node)
             except TopicAbsentError as error:
                 absences.append(error)
         if not self.nodes:
             raise absences[0]
+        self.frames = contents.counts.get(self.topics.get("image", ""), 0)
+        self.rate = min(max(round((self.frames - 1) / max(contents.seconds, 1e-3), 2), 1), MAX_RATE)  # Frames a second.
 
     def __iter__(self) -> Iterator[Record]:
-        for number, photo in enumerate(self._photos):
-            time = START + number * PHOTO_PERIOD
+        for record in self.as_stored():
             try:
-                yield bags.encoded(time, "image", compose.image(compose.header(time, CAMERA_FRAME), read_photo(photo)))
+                yield _decompressed(record) if record.type == COMPRESSED_IMAGE else record
+            except ValueError as error:
+                log.warning("Skipped a frame of %s: %s", self.topics[record.topic], error)
+
+    def as_stored(self) -> Iterator[Record]:
+        """The same records, with compressed images left so."""
+        if self._video:
+            return (_picture(START + time, frame) for time, frame in self._video)
+        return self._photo_records() if self._photos else self._bag_records()
+
+    def _photo_records(self) -> Iterator[Record]:
+        for number, photo in enumerate(self._photos):
+            try:
+                yield _picture(START + number * PHOTO_PERIOD, read_photo(photo))
             except (OSError, ValueError) as error:
                 log.warning("Skipped: %s", error)
-        for record in () if self._photos else bags.read_bag(self._path, self.topics.values()):
-            try:
-                raw = _decompressed(record) if record.type == COMPRESSED_IMAGE else record
-            except ValueError as error:
-                log.warning("Skipped a frame of %s: %s", record.topic, error)
-                continue
-            yield from (raw._replace(topic=name) for name, topic in self.topics.items() if topic == record.topic)
+
+    def _bag_records(self) -> Iterator[Record]:
+        info = self.topics.get("camera_info")
+        early = next(bags.read_bag(self._path, [info])) if info else None
+        for record in bags.read_bag(self._path, self.topics.values()):
+            if early and record.topic != info:  # Drivers send the calibration after the image that needs it.
+                yield early._replace(time=record.time, topic="camera_info")
+            early = None
+            yield from (record._replace(topic=name) for name, topic in self.topics.items() if topic == record.topic)
+
+
+def _picture(time: int, pixels: NDArray[Any]) -> Record:
+    return bags.encoded(time, "image", compose.image(compose.header(time, CAMERA_FRAME), pixels))
 
 
 def _decompressed(record: Record) -> Record:
     message = bags.decoded(record)
-    return bags.encoded(record.time, record.topic, compose.image(message.header, compressed_pixels(message)))
+    return bags.encoded(record.time, record.topic, compose.image(message.header, pixels_of(message)))

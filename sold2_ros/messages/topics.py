@@ -1,12 +1,15 @@
 """Chooses which of a bag's topics feed which input of a node."""
 
+import re
 from collections.abc import Mapping
 
 IMAGE = "sensor_msgs/msg/Image"
 COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
 CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
 POINT_CLOUD = "sensor_msgs/msg/PointCloud2"
-CAMERA_INPUTS = {"image": IMAGE, "camera_info": CAMERA_INFO}
+MARKER_ARRAY = "visualization_msgs/msg/MarkerArray"
+DIAGNOSTIC_ARRAY = "diagnostic_msgs/msg/DiagnosticArray"
+CAMERA_INPUTS = {"image": IMAGE, "camera_info": CAMERA_INFO, "depth": IMAGE}
 MATCH_INPUTS = {
     "reference/features": POINT_CLOUD,
     "reference/points": POINT_CLOUD,
@@ -16,6 +19,13 @@ MATCH_INPUTS = {
     "source/features": POINT_CLOUD,
 }
 INPUTS = CAMERA_INPUTS | MATCH_INPUTS
+LINE_OUTPUTS = {
+    "segments": POINT_CLOUD,
+    "markers": MARKER_ARRAY,
+    "segments_3d": POINT_CLOUD,
+    "markers_3d": MARKER_ARRAY,
+    "overlay": IMAGE,
+}
 MAIN_INPUTS = {"line_detector": "image", "match_diagnostics": "source/features"}  # What each node answers.
 
 Names = Mapping[str, str]
@@ -30,22 +40,40 @@ def short_name(name: str) -> str:
     return name.removesuffix("/features").replace("/", "_")
 
 
+def base_topic(topic: str) -> str:
+    """An image topic without its transport."""
+    return re.sub(r"/compressed(Depth)?$", "", topic)
+
+
+def camera_info_beside(image_topic: str) -> str:
+    return re.sub(r"[^/]*$", "camera_info", base_topic(image_topic), count=1)
+
+
 def camera_topics(types: Names, wanted: Names) -> dict[str, str]:
-    """From the bag's topics and their `types`: the `wanted` camera, or else the only one, depth aside."""
+    """From the bag's topics and their `types`: the `wanted` camera or the only one, with its calibration and depth."""
     images = sorted(topic for topic, kind in types.items() if kind in (IMAGE, COMPRESSED_IMAGE))
-    if name := wanted.get("image"):
-        cameras = [each for each in images if _same(each, name) or _same(each, f"{name}/compressed")][:1]
-    else:
-        cameras = [each for each in images if "depth" not in each.lower()]
-        cameras = [
-            each for each in cameras if not (each.endswith("/compressed") and each.rpartition("/")[0] in cameras)
-        ]
-    image = _only("image", name, cameras, images)
+    once_each = [each for each in images if each == base_topic(each) or base_topic(each) not in images]
+    depths = [each for each in once_each if re.search("depth(?!ai)", each.lower())]
+
+    def named(name: str) -> list[str]:
+        return [each for each in images if _same(each, name) or _same(base_topic(each), name)][:1]
+
+    cameras = [each for each in once_each if each not in depths] or depths
+    name = wanted.get("image")
+    chosen = {"image": _only("image", name, named(name) if name else cameras, images)}
     calibrations = [topic for topic, kind in types.items() if kind == CAMERA_INFO]
-    above = [each for each in calibrations if image.startswith(each[: each.rfind("/") + 1])]
-    named = [each for each in calibrations if _same(each, wanted.get("camera_info", ""))]
-    nearest = max(named or above, key=lambda each: each.count("/"), default=None)
-    return {"image": image, "camera_info": nearest} if nearest else {"image": image}
+    if name := wanted.get("camera_info"):
+        chosen["camera_info"] = _only(
+            "camera_info", name, [each for each in calibrations if _same(each, name)], calibrations
+        )
+    elif above := [each for each in calibrations if chosen["image"].startswith(each[: each.rfind("/") + 1])]:
+        chosen["camera_info"] = max(above, key=lambda each: each.count("/"))
+    if name := wanted.get("depth"):
+        chosen["depth"] = _only("depth", name, named(name), images)
+    elif len(cameras) == 1 and "camera_info" in chosen and chosen["image"] not in depths:
+        registered = [each for each in depths if re.search("aligned|registered|to_(rgb|color)", each)] or depths
+        chosen |= {"depth": registered[0]} if len(registered) == 1 else {}
+    return chosen
 
 
 def match_topics(types: Names, wanted: Names) -> dict[str, str]:

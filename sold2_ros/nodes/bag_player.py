@@ -1,11 +1,8 @@
 """bag_player: replays a recording onto the inputs of the nodes."""
 
-import os
 import time
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
-from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 import rclpy
@@ -19,7 +16,7 @@ from rosgraph_msgs.msg import Clock
 from sold2_ros.messages.bags import Record
 from sold2_ros.messages.recordings import NODES, Recording
 from sold2_ros.messages.room_bag import ROOM, recording_path
-from sold2_ros.messages.topics import INPUTS, MAIN_INPUTS
+from sold2_ros.messages.topics import INPUTS, MAIN_INPUTS, camera_info_beside
 from sold2_ros.nodes.parameters import Parameters
 from sold2_ros.nodes.process import StopSignal
 from sold2_ros.nodes.running import message_class
@@ -35,7 +32,7 @@ Stop = Callable[[], bool]
 
 @dataclass(frozen=True)
 class Playback(Checked):
-    bag: str = setting(ROOM, f"A bag, a folder of photos, or {ROOM} for a generated scene.")
+    bag: str = setting(ROOM, f"A bag, a video, a folder of photos, or {ROOM} for a generated scene.")
     feeds: str = setting("both", "The node whose inputs are played.", choices=(*NODES, "both"))
     loop: bool = setting(False, "Start again at the end.")
     clock: bool = setting(False, "Publish the bag's time on /clock.")
@@ -43,7 +40,6 @@ class Playback(Checked):
 
 class BagPlayer(Node):
     def __init__(self, namespace: str | None = None) -> None:
-        _make_room_for_large_messages()
         super().__init__("bag_player", namespace=namespace)
         self.playback = Parameters(self, Playback(), live=False).current()
         self._clock_output = self.create_publisher(Clock, "/clock", 1) if self.playback.clock else None
@@ -52,6 +48,8 @@ class BagPlayer(Node):
         """An input that is remapped to a topic is played from that topic of the bag."""
         namespace = f"{self.get_namespace().rstrip('/')}/"
         resolved = {name: self.resolve_topic_name(name).removeprefix(namespace) for name in INPUTS}
+        if resolved["camera_info"] == camera_info_beside(resolved["image"]):
+            del resolved["camera_info"]  # The launch file's guess. The bag may have it further up, or not at all.
         return {name: topic for name, topic in resolved.items() if topic != name}
 
     def connect(self, inputs: Collection[str], stop: Stop) -> None:
@@ -94,14 +92,6 @@ class BagPlayer(Node):
                     break
             time.sleep(NAP_SECONDS)
         self.destroy_client(client)
-
-
-def _make_room_for_large_messages() -> None:
-    """Give this process's publishers more shared memory, unless the user has a Fast DDS profile of their own."""
-    old, new = "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"
-    if old not in os.environ and new not in os.environ:
-        is_kilted_or_later = int(version("rclpy").partition(".")[0]) >= 9
-        os.environ[new if is_kilted_or_later else old] = str(Path(__file__).with_name("bag_player_dds.xml"))
 
 
 def run(stop: StopSignal) -> None:

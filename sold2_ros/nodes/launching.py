@@ -1,7 +1,7 @@
 """What the launch files share: their arguments, and the nodes that those call for."""
 
 from collections.abc import Sequence
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 from ament_index_python.packages import get_package_share_directory
@@ -15,25 +15,27 @@ from launch_ros.parameter_descriptions import ParameterValue
 
 from sold2_ros.lines.settings import Setup
 from sold2_ros.matching.settings import MatchSetup
-from sold2_ros.messages.topics import CAMERA_INPUTS, MATCH_INPUTS, short_name
+from sold2_ros.messages.line_settings import Transports
+from sold2_ros.messages.topics import CAMERA_INPUTS, MATCH_INPUTS, base_topic, camera_info_beside, short_name
 from sold2_ros.setting import specs
 
 COMMON = {
     "namespace": ("", "The namespace of the nodes."),
     "params_file": ("", "A YAML file of parameters. Launch arguments override it."),
+    "autostart": ("", "Set to false to leave the nodes unconfigured, for a lifecycle manager."),
     "use_sim_time": ("", "Follow /clock, which bag:= then publishes."),
-    "bag": ("", "A bag, or a folder of photos, to replay into the nodes. 'room' is a generated scene."),
+    "bag": ("", "A bag, a video or a folder of photos to replay into the nodes. 'room' is a generated scene."),
     "loop": ("false", "Replay the bag again and again."),
     "rviz": ("false", "Open RViz with a ready layout."),
     "fixed_frame": ("camera_optical_frame", "RViz's fixed frame: the data's frame_id, or one that TF links to it."),
 }
 INPUTS = {"line_detector": CAMERA_INPUTS, "match_diagnostics": MATCH_INPUTS}
-SETUPS = {"line_detector": specs(Setup), "match_diagnostics": specs(MatchSetup)}
+SETUPS = {"line_detector": specs(Setup) | specs(Transports), "match_diagnostics": specs(MatchSetup)}
 PARAMETERS = {
-    "line_detector": ("model", "device", "preset"),
+    "line_detector": ("model", "device", "preset", "image_transport", "depth_transport"),
     "match_diagnostics": ("preset", "device", "pose", "against", "pool", "descriptor_field"),
 }
-SHOWN = {"line_detector": ("markers", "overlay"), "match_diagnostics": ("matches", "node_loss")}
+SHOWN = {"line_detector": ("markers", "markers_3d", "overlay"), "match_diagnostics": ("matches", "node_loss")}
 
 
 def description(*nodes: str) -> LaunchDescription:
@@ -71,10 +73,11 @@ def _actions(context: LaunchContext, nodes: Sequence[str]) -> list[Action]:
 
     topics = {name: given(short_name(name)) or name for node in nodes for name in INPUTS[node]}
     if "image" in topics and not given("camera_info"):
-        topics["camera_info"] = str(PurePosixPath(topics["image"]).with_name("camera_info"))
+        topics["camera_info"] = camera_info_beside(topics["image"])
     shared = {"namespace": given("namespace") or None, "output": "screen"}
     ours = {"package": "sold2_ros", "remappings": list(topics.items()), "on_exit": _stop_on_failure, **shared}
     clock = {"use_sim_time": is_on("use_sim_time")} if given("use_sim_time") else {}
+    start = {"autostart": is_on("autostart")} if given("autostart") else {}
     files = [Path(given("params_file")).expanduser().resolve(strict=True)] if given("params_file") else []
     which = nodes[0] if len(nodes) == 1 else "both"
 
@@ -83,7 +86,9 @@ def _actions(context: LaunchContext, nodes: Sequence[str]) -> list[Action]:
         set_here = {
             name: typed(each, SETUPS[node][name].kind) for each, name in _parameters(node, nodes).items() if given(each)
         }
-        actions.append(Node(executable=f"{node}_node", parameters=[*files, set_here | clock], **ours))
+        if node == "line_detector":
+            set_here = _transports(topics, set_here, has_player=bool(given("bag")))
+        actions.append(Node(executable=f"{node}_node", parameters=[*files, set_here | clock | start], **ours))
     if given("bag"):
         playback = {"bag": typed("bag"), "feeds": which, "loop": is_on("loop"), "clock": is_on("use_sim_time")}
         actions.append(Node(executable="bag_player", parameters=[playback], **ours))
@@ -94,6 +99,14 @@ def _actions(context: LaunchContext, nodes: Sequence[str]) -> list[Action]:
         remappings = [(f"/{name}", topic) for name, topic in shown.items()]
         actions.append(Node(**rviz, remappings=remappings, parameters=[clock], **shared))
     return actions
+
+
+def _transports(topics: dict[str, str], parameters: dict[str, Any], has_player: bool) -> dict[str, Any]:
+    """A topic that ends in a transport asks for it. The player decompresses, whatever was asked for."""
+    if has_player:
+        return parameters | dict.fromkeys(specs(Transports), "raw")
+    pictures = {name: topics[name] for name in ("image", "depth") if topics[name] != base_topic(topics[name])}
+    return {f"{name}_transport": topic.rpartition("/")[2] for name, topic in pictures.items()} | parameters
 
 
 def _stop_on_failure(event: ProcessExited, _: LaunchContext) -> list[Action]:

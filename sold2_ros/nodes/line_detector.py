@@ -1,88 +1,143 @@
 """line_detector_node: a camera topic in, line segments out."""
 
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator
 from typing import Any
 
+from cv_bridge import CvBridge
 from numpy.typing import NDArray
-from rclpy.node import Node
-from sensor_msgs.msg import CameraInfo, Image, PointCloud2
-from std_msgs.msg import Header
-from visualization_msgs.msg import MarkerArray
 
-from sold2_ros.lines.camera import Projection
-from sold2_ros.lines.detector import LineDetector
-from sold2_ros.lines.segments import Segments
+from sold2_ros.lines.detector import LineDetector, suited_settings
+from sold2_ros.lines.overlay import draw_overlay
 from sold2_ros.lines.settings import Setup
-from sold2_ros.messages.camera_info import image_projection
-from sold2_ros.messages.image import image_pixels
-from sold2_ros.messages.markers import MarkerStyle
-from sold2_ros.nodes.adaptive_subscription import AdaptiveSubscription
-from sold2_ros.nodes.line_messages import markers_message, overlay_message, segments_message
-from sold2_ros.nodes.parameters import Parameters, warn_of_unknown_parameters
+from sold2_ros.messages.bags import Record, decoded, stamp_of
+from sold2_ros.messages.camera_info import Calibration
+from sold2_ros.messages.detections import Detection, detect
+from sold2_ros.messages.image import pixels_of
+from sold2_ros.messages.line_outputs import outputs_2d
+from sold2_ros.messages.line_settings import Geometry, MarkerStyle, Transports
+from sold2_ros.messages.topics import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE, LINE_OUTPUTS, base_topic
+from sold2_ros.nodes.line_health import Tally, cause_of
+from sold2_ros.nodes.line_lifter import Lifter
+from sold2_ros.nodes.managed_node import ManagedNode
+from sold2_ros.nodes.parameters import Parameters
 from sold2_ros.nodes.process import StopSignal
 from sold2_ros.nodes.running import spin
+from sold2_ros.nodes.status import OK, WARN, Status
+from sold2_ros.nodes.worker import Worker
 
-OUTPUT_DEPTH = 5
-LOG_EVERY_SECONDS = 5.0
-FALLBACK_FRAME = "camera"
+QUEUE_DEPTH = 5
+FIRST_CALIBRATION_SECONDS = 0.1  # Drivers send it just after the image that needs it.
 
 
-class LineDetectorNode(Node):
-    """Detects in the image callback. The queue is one deep, so the next callback gets the newest frame."""
+class LineDetectorNode(ManagedNode):
+    """Callbacks only keep the newest message. A worker detects and publishes."""
 
     def __init__(self) -> None:
-        super().__init__("line_detector")
-        setup = Parameters(self, Setup(), live=False).current()
-        self._detector = LineDetector(setup.model, setup.device, setup.settings())
-        self._settings = Parameters(self, self._detector.settings)
-        self._style = Parameters(self, MarkerStyle())
-        warn_of_unknown_parameters(self)
-        self._detector.settings = self._settings.current()
-        self.get_logger().info(f"Warming up {setup.model} on {self._detector.device}: {self._detector.device_reason}")
-        self._detector.warm_up()
+        super().__init__("line_detector", "lines")
+        self._setup = Parameters(self, Setup(), live=False).current()
+        self._transports = Parameters(self, Transports(), live=False).current()
+        self._settings = Parameters(self, self._setup.settings() or suited_settings(self._setup.model))
+        self._geometry, self._style = Parameters(self, Geometry()), Parameters(self, MarkerStyle())
 
-        self._markers = self.create_publisher(MarkerArray, "~/markers", OUTPUT_DEPTH)
-        self._segments = self.create_publisher(PointCloud2, "~/segments", OUTPUT_DEPTH)
-        self._overlay = self.create_publisher(Image, "~/overlay", 1)
-        self._calibration = CameraInfo()
-        self._camera_info = AdaptiveSubscription(self, CameraInfo, "camera_info", self._on_camera_info)
-        self._images = AdaptiveSubscription(self, Image, "image", self._on_image)
-        self.get_logger().info(f"Ready for images on {self._images.topic}")
+    def prepare(self) -> None:
+        self._detector = detector = LineDetector(self._setup.model, self._setup.device, self._settings.current())
+        self.get_logger().info(f"Warming up {self._setup.model} on {detector.device}: {detector.device_reason}")
+        self._lifter = Lifter(self, self._geometry.current, self._style.current)
+        self.workers += [Worker(self._answer_newest, detector.warm_up), self._lifter.worker]
+        for name, kind in LINE_OUTPUTS.items():
+            self.advertise(name, kind, 1 if kind == IMAGE else QUEUE_DEPTH)
 
-    def _on_camera_info(self, message: CameraInfo) -> None:
-        self._calibration = message  # The latest serves: many drivers' stamps never pair with their images'.
+    def start(self) -> None:
+        self._newest: deque[Record] = deque(maxlen=1)
+        self._info: Record | None = None
+        self._calibration: Calibration | None = None
+        self._tally, self._has_info, self._sample_is_due = Tally(), threading.Event(), False
+        self._lifter.reset()
+        self.subscribe("camera_info", CAMERA_INFO, self._on_camera_info, 1)
+        self._subscribe_to_pictures("depth", self._transports.depth_transport, self._lifter.add_depth)
+        self._subscribe_to_pictures("image", self._transports.image_transport, self._on_image)
+        self.get_logger().info(f"Ready for images on {self.inputs['image'].topic}")
 
-    def _on_image(self, message: Image) -> None:
-        try:
-            image = image_pixels(message)
-            self._detector.settings = self._settings.current()
-            segments = self._detector(image)
-        except Exception as error:  # One bad frame, or one failure of the GPU, must not end the node.
-            report = f"Skipped a frame on {self._images.topic}: {error}"
-            self.get_logger().error(report, throttle_duration_sec=LOG_EVERY_SECONDS)
+    def _subscribe_to_pictures(self, name: str, transport: str, callback: Any) -> None:
+        """As in image_transport, remapping the base topic moves its compressed one too."""
+        topic = "" if transport == "raw" else self.resolve_topic_name(f"{name}/{transport}")
+        if topic and topic == self.resolve_topic_name(f"{name}/{transport}", only_expand=True):
+            topic = f"{base_topic(self.resolve_topic_name(name))}/{transport}"
+        self.subscribe(name, COMPRESSED_IMAGE if topic else IMAGE, callback, QUEUE_DEPTH, topic)
+
+    def _on_camera_info(self, record: Record) -> None:
+        self._info = record  # The latest serves: many drivers' stamps never pair with their images'.
+        self._has_info.set()
+
+    def _on_image(self, record: Record) -> None:
+        self._tally.received += 1
+        if self._sample_is_due or any(map(self.is_read, LINE_OUTPUTS)):
+            self._sample_is_due = False
+            self._tally.dropped += len(self._newest)
+            self._newest.append(record)
+            self.workers[0].wake()
+
+    def _answer_newest(self) -> None:
+        if not self._newest:
             return
-        self._publish(message.header, image, segments)
+        record = self._newest.pop()
+        try:
+            message = decoded(record)
+            image = pixels_of(message)
+            self._detector.settings = self._settings.current()
+            is_rectified = self._geometry.current().is_rectified(record.topic)
+            detection = detect(self._detector, message.header, image, self._camera_info(), is_rectified)
+            self._publish(detection, image)
+        except Exception as error:  # One bad frame, or one failure of the GPU, must not end the node.
+            self._tally.fail(f"Skipped a frame on {record.topic}: {cause_of(error)}.")
+            return
+        self._tally.succeed(latency_ms=(time.monotonic_ns() - record.time) / 1e6, segments=len(detection.segments))
+        self._calibration = detection.calibration
+        self._lifter.add_frame(stamp_of(record), detection)
 
-    def _publish(self, header: Header, image: NDArray[Any], segments: Segments) -> None:
-        if self._segments.get_subscription_count():
-            self._segments.publish(segments_message(header, segments))
-        if self._markers.get_subscription_count():
-            style = self._style.current()
-            camera = self._camera(image.shape[1], image.shape[0], style.assumed_fov)
-            frame = header.frame_id or self._calibration.header.frame_id or FALLBACK_FRAME  # RViz needs one.
-            self._markers.publish(markers_message(Header(stamp=header.stamp, frame_id=frame), segments, camera, style))
-        if self._overlay.get_subscription_count():
-            self._overlay.publish(overlay_message(header, image, segments))
+    def _camera_info(self) -> Any | None:
+        if not self._calibration and self.count_publishers(self.inputs["camera_info"].topic):
+            self._has_info.wait(FIRST_CALIBRATION_SECONDS)
+        return self._info and decoded(self._info)
 
-    def _camera(self, width: int, height: int, assumed_fov: float) -> Projection:
-        self._camera_info.poll()  # Drivers send it just after the image, so the first has come during detection.
-        if calibrated := image_projection(self._calibration, width, height):
-            return calibrated
-        self.get_logger().warning(
-            f"No calibration on {self._camera_info.topic}: until one comes, "
-            f"markers assume a horizontal field of view of {assumed_fov:g} degrees",
-            once=True,
-        )
-        return Projection.from_field_of_view(assumed_fov, width, height)
+    def _publish(self, detection: Detection, image: NDArray[Any]) -> None:
+        for name, cdr in outputs_2d(detection, self._style.current(), self.is_read):
+            self.outputs[name].publish(cdr)
+        if self.is_read("overlay"):
+            self.outputs["overlay"].publish(overlay_message(detection, image))
+
+    def statuses(self) -> Iterator[Status]:
+        # A reader of /diagnostics is owed the truth, which takes a frame a second even if no output is read.
+        self._sample_is_due = self.diagnostics.get_subscription_count() > 0
+        is_read = any(map(self.is_read, LINE_OUTPUTS))
+        text = "Detecting lines." if is_read else "Idle: nobody subscribes to the outputs."
+        labels = {"device": str(self._detector.device), "model": self._setup.model}
+        yield self._tally.take(self.part, self.silence("image"), text, **labels)
+        if self._calibration:
+            yield self._calibration_status(self._calibration)
+        yield self._lifter.status()
+
+    def _calibration_status(self, calibration: Calibration) -> Status:
+        topic, camera = self.inputs["camera_info"].topic, calibration.camera
+        if camera and calibration.problem:
+            return Status("calibration", WARN, f"Doubtful calibration on {topic}: {calibration.problem}.")
+        if camera:
+            return Status("calibration", OK, f"Calibrated, {'as a pinhole' if camera.is_pinhole else camera.model}.")
+        guess = f" Markers assume a field of view of {self._style.current().assumed_fov:g} degrees."
+        why = self.silence("camera_info", comes_once=True)
+        text = f"No calibration on {topic}: {calibration.problem}.{'' if calibration.projection else guess} {why}"
+        return Status("calibration", WARN, text.strip())
+
+
+def overlay_message(detection: Detection, image: NDArray[Any]) -> Any:
+    # Naming the encoding to cv_bridge would call its compiled part, which crashes where NumPy is newer than it.
+    message, header = CvBridge().cv2_to_imgmsg(draw_overlay(image, detection.curves())), detection.header
+    message.encoding, message.header.frame_id = "bgr8", header.frame_id
+    message.header.stamp.sec, message.header.stamp.nanosec = header.stamp.sec, header.stamp.nanosec
+    return message
 
 
 def run(stop: StopSignal) -> None:

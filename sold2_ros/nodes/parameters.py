@@ -4,11 +4,13 @@ from dataclasses import asdict, replace
 from difflib import get_close_matches
 from typing import Any, Generic, TypeVar
 
-from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
+from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor, SetParametersResult
 from rclpy.node import Node
 from rclpy.parameter import Parameter
+from rclpy.qos import QoSPolicyKind
+from rclpy.qos_overriding_options import QoSOverridingOptions
 
-from sold2_ros.setting import specs
+from sold2_ros.setting import Spec, specs
 
 Group = TypeVar("Group", bound=Any)
 
@@ -17,20 +19,21 @@ class Parameters(Generic[Group]):
     """Declares a parameter for each setting. A bad value stops the start; later it is refused and the old one stays."""
 
     def __init__(self, node: Node, defaults: Group, live: bool = True) -> None:
-        self._node, self._defaults, self._specs = node, defaults, specs(defaults)
-        for name, default in asdict(defaults).items():
-            # Dynamic typing lets a file say 1 for 1.0; the settings check type and range themselves.
-            spec = self._specs[name]
-            descriptor = ParameterDescriptor(
-                description=spec.help, additional_constraints=spec.allowed, read_only=not live, dynamic_typing=True
-            )
-            node.declare_parameter(name, default, descriptor)
-        self.current()
+        self._node, self._specs = node, specs(defaults)
+        given = {name: each.value for name, each in _overrides(node).items() if name in self._specs}
+        self._current = replace(defaults, **given)
+        self._values: list[Any] = []
+        for name, value in asdict(self._current).items():
+            node.declare_parameter(name, value, _descriptor(self._specs[name], live), ignore_override=True)
         node.add_on_set_parameters_callback(self._check)
 
     def current(self) -> Group:
         """Read from the node each time, since another group may still refuse a change that this one accepts."""
-        return replace(self._defaults, **{name: self._node.get_parameter(name).value for name in self._specs})
+        values = [self._node.get_parameter(name).value for name in self._specs]
+        if values != self._values:
+            self._current = replace(self._current, **dict(zip(self._specs, values, strict=True)))
+            self._values = values
+        return self._current
 
     def _check(self, parameters: list["Parameter[Any]"]) -> SetParametersResult:
         try:
@@ -40,10 +43,35 @@ class Parameters(Generic[Group]):
         return SetParametersResult(successful=True)
 
 
-def warn_of_unknown_parameters(node: Node) -> None:
-    """ROS drops a misspelt parameter without a word. It is no error: a wildcard file may serve other nodes too."""
+def _descriptor(spec: Spec, live: bool) -> ParameterDescriptor:
+    # Dynamic typing lets a user say 1 for 1.0; the settings check the type themselves.
+    descriptor = ParameterDescriptor(
+        description=spec.help, additional_constraints=spec.allowed, read_only=not live, dynamic_typing=True
+    )
+    if spec.limits and spec.kind is int:
+        descriptor.integer_range = [IntegerRange(from_value=int(spec.limits[0]), to_value=int(spec.limits[1]))]
+    elif spec.limits:
+        low, high = map(float, spec.limits)
+        descriptor.floating_point_range = [FloatingPointRange(from_value=low, to_value=high)]
+    return descriptor
+
+
+def qos_overrides(node: Node, topic: str, entity: str) -> QoSOverridingOptions:
+    """The standard overrides that the user has given for a resolved topic's publisher or subscription."""
+    prefix = f"qos_overrides.{topic}.{entity}."
+    return QoSOverridingOptions([each for each in QoSPolicyKind if prefix + each.name.lower() in _overrides(node)])
+
+
+def unknown_parameters(node: Node) -> dict[str, str]:
+    """A warning for each: ROS drops a misspelt parameter without a word. A wildcard file may serve other nodes too."""
     known = list(node.get_parameters_by_prefix(""))
-    for name in node._parameter_overrides:  # rclpy has no public view of these.
-        if name not in known:
-            guess = "".join(f" Did you mean {each}?" for each in get_close_matches(name, known, 1))
-            node.get_logger().warning(f"Ignoring the unknown parameter {name}.{guess}")
+    return {
+        name: f"Ignoring the unknown parameter {name}."
+        + "".join(f" Did you mean {each}?" for each in get_close_matches(name, known, 1))
+        for name in _overrides(node)
+        if name not in known
+    }
+
+
+def _overrides(node: Node) -> dict[str, Any]:
+    return node._parameter_overrides  # rclpy has no public view of these.

@@ -4,6 +4,8 @@ import os
 import signal
 import sys
 from importlib import import_module
+from importlib.metadata import version
+from pathlib import Path
 from types import FrameType
 
 from sold2_ros.errors import USER_ERRORS
@@ -56,6 +58,7 @@ def _run(name: str) -> int:
         print(f"{name}: {import_advice(error)}", file=sys.stderr)
         return 1
     try:
+        make_room_for_large_messages()
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     except RuntimeError as error:  # ROS could not read its arguments or a parameter file.
         print(f"{name}: {error}", file=sys.stderr)
@@ -68,6 +71,14 @@ def _run(name: str) -> int:
     finally:
         rclpy.try_shutdown()
     return 0
+
+
+def make_room_for_large_messages() -> None:
+    """Take our Fast DDS profile, unless the user has one of their own."""
+    old, new = "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"
+    if old not in os.environ and new not in os.environ:
+        is_kilted_or_later = int(version("rclpy").partition(".")[0]) >= 9
+        os.environ[new if is_kilted_or_later else old] = str(Path(__file__).with_name("large_images.xml"))
 
 
 def import_advice(error: ImportError) -> str:

@@ -16,16 +16,17 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
 from sold2_ros.messages.bags import Record, stamp_of
-from sold2_ros.messages.topics import MAIN_INPUTS, POINT_CLOUD
+from sold2_ros.messages.topics import DIAGNOSTIC_ARRAY, MAIN_INPUTS, MARKER_ARRAY, POINT_CLOUD
 from sold2_ros.nodes.bag_player import NAP_SECONDS, BagPlayer
+from sold2_ros.nodes.process import make_room_for_large_messages
 from sold2_ros.nodes.running import message_class
 
 MARKERS, SEGMENTS, REPORT = "line_detector/markers", "line_detector/segments", "match_diagnostics/report"
 OUTPUTS = {
-    MARKERS: "visualization_msgs/msg/MarkerArray",
+    MARKERS: MARKER_ARRAY,
     SEGMENTS: POINT_CLOUD,
-    REPORT: "diagnostic_msgs/msg/DiagnosticArray",
-    "match_diagnostics/matches": "visualization_msgs/msg/MarkerArray",
+    REPORT: DIAGNOSTIC_ARRAY,
+    "match_diagnostics/matches": MARKER_ARRAY,
     "match_diagnostics/node_loss": POINT_CLOUD,
 }
 LAST_ANSWER_SECONDS = 15.0  # Time for two frames of the slowest model on a small CPU.
@@ -68,6 +69,7 @@ def replay(records: Iterable[Record], inputs: Collection[str], nodes: dict[str, 
     namespace, result = f"/replay_{os.getpid()}", Replay(nodes)
     with ExitStack() as stack:
         processes = [stack.enter_context(_node_process(name, namespace, nodes[name])) for name in nodes]
+        make_room_for_large_messages()
         rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
         stack.callback(rclpy.shutdown)
         player = BagPlayer(namespace)

@@ -1,27 +1,64 @@
-"""Small things that every node needs from rclpy."""
+"""Small things that every node needs from rclpy, in each of its versions."""
 
 import gc
 from collections.abc import Callable
 from importlib import import_module
-from typing import Any
+from typing import Any, TypeVar
 
 from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
+from rclpy.subscription import Subscription
 
 from sold2_ros.nodes.process import StopSignal
 
 POLL_SECONDS = 0.2
+Callback = TypeVar("Callback")
 
 
-def spin(node: Node, stop: StopSignal) -> None:
-    executor = SingleThreadedExecutor()
-    executor.add_node(node)
-    gc.freeze()  # A full collection would otherwise walk all of torch and Numba in the middle of a frame.
-    stop.starting = False
-    while not stop():
-        executor.spin_once(POLL_SECONDS)
-    node.destroy_node()
+def spin(node: Any, stop: StopSignal) -> None:
+    """Start a ManagedNode and run it until `stop`."""
+    try:
+        node.begin()
+        executor = SingleThreadedExecutor() if hasattr(Subscription, "CallbackType") else _HumbleExecutor()
+        executor.add_node(node)
+        gc.freeze()  # A full collection would otherwise walk all of torch and Numba in the middle of a frame.
+        stop.starting = False
+        while not stop():
+            executor.spin_once(POLL_SECONDS)
+    finally:
+        node.destroy_node()
+
+
+def wants_message_info(callback: Callback) -> Callback:
+    callback.wants_message_info = True  # type: ignore[attr-defined]
+    return callback
+
+
+class _HumbleExecutor(SingleThreadedExecutor):
+    """Gives a callback the message's info, as later versions do by themselves."""
+
+    def _take_subscription(self, subscription: Any) -> Any:
+        with subscription.handle:
+            return subscription.handle.take_message(subscription.msg_type, subscription.raw)
+
+    async def _execute_subscription(self, subscription: Any, taken: Any) -> None:
+        if taken:
+            subscription.callback(*taken[: 2 if hasattr(subscription.callback, "wants_message_info") else 1])
+
+
+def refuse_impossible_transitions(change_state: Any) -> None:
+    """Before Kilted, a request such as activating an active node raises in the executor, and so ends the node."""
+    attempt = change_state.callback
+
+    def answer(request: Any, response: Any) -> Any:
+        try:
+            return attempt(request, response)
+        except RuntimeError:
+            response.success = False
+            return response
+
+    change_state.callback = answer
 
 
 def steady_timer(node: Node, seconds: float, callback: Callable[[], None]) -> None:

@@ -2,35 +2,92 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 
+from sold2_ros import Camera
 from sold2_ros.lines.camera import Projection
-from sold2_ros.messages.camera_info import image_projection
+from sold2_ros.messages.camera_info import read_calibration
+from sold2_ros.messages.line_settings import Geometry
 
 K = [510, 0, 321, 0, 505, 239, 0, 0, 1]
 P = [500, 0, 319.5, -50, 0, 490, 239.5, 0, 0, 0, 1, 0]
+D = (-0.2, 0.1, 0, 0, 0)
 
 
-def info(k=K, p=P, roi=(0, 0, 0, 0)):
+def read(size=(640, 480), is_rectified=False, roi=(0, 0, 0, 0), **changes):
     window = SimpleNamespace(**dict(zip(("x_offset", "y_offset", "width", "height"), roi, strict=True)))
-    return SimpleNamespace(width=640, height=480, k=k, p=p, roi=window)
+    fields = {"k": K, "p": P, "d": D, "r": [0] * 9, "distortion_model": "plumb_bob", "binning_x": 0, "binning_y": 0}
+    return read_calibration(SimpleNamespace(width=640, height=480, roi=window, **fields | changes), *size, is_rectified)
 
 
-def test_points_project_back_through_p_with_a_stereo_baseline():
-    pixels = np.array([[0, 0], [100.5, 400]], np.float32)
-    points = image_projection(info(), 640, 480).on_plane(pixels, 2.0)
-    projected = np.column_stack([points, [1, 1]]) @ np.reshape(P, (3, 4)).T
-    np.testing.assert_allclose(projected, np.column_stack([pixels, [1, 1]]) * 2, atol=1e-9)
+def through_p(points):
+    projected = np.column_stack([points, np.ones(len(points))]) @ np.reshape(P, (3, 4)).T
+    return projected[:, :2] / projected[:, 2:]
 
 
-def test_a_resized_or_cropped_image_moves_the_projection():
-    assert image_projection(info(), 320, 240) == Projection(250, 245, 159.5, 119.5, -25, 0)
-    assert image_projection(info(roi=(100, 50, 200, 100)), 200, 100) == Projection(500, 490, 219.5, 189.5, -50, 0)
+def test_a_right_cameras_points_project_back_through_p():
+    pixels, calibration = np.array([[0, 0], [100.5, 400]], np.float32), read(is_rectified=True)
+    np.testing.assert_allclose(through_p(calibration.projection.on_plane(pixels, 2.0)), pixels, atol=1e-9)
+    np.testing.assert_allclose(through_p(calibration.in_frame(3 * calibration.camera.rays(pixels))), pixels, atol=1e-9)
 
 
-def test_k_serves_where_p_is_empty():
-    assert image_projection(info(p=[0] * 12), 640, 480) == Projection(510, 505, 321, 239)
+def test_a_raw_cameras_points_are_turned_by_r_unless_it_is_zero():
+    turn = Rotation.from_euler("y", 90, degrees=True).as_matrix()
+    np.testing.assert_allclose(read(r=turn.ravel()).in_frame(np.array([0, 0, 2])), [2.1, 0, 0], atol=1e-9)
+    np.testing.assert_allclose(read().in_frame(np.array([0, 0, 2])), [0.1, 0, 2])
+
+
+def test_a_raw_image_has_k_and_d_and_a_rectified_one_p():
+    assert read().camera == Camera(510, 505, 321, 239, D)
+    assert read(is_rectified=True).camera == Camera(500, 490, 319.5, 239.5)
+
+
+def test_binning_resizing_and_cropping_move_both_cameras():
+    for halved in (read((320, 240)), read((320, 240), binning_x=2, binning_y=2)):
+        assert halved[:3] == ("", Projection(250, 245, 159.5, 119.5, -25, 0), Camera(255, 252.5, 160.25, 119.25, D))
+    cropped = read((100, 100), roi=(100, 50, 200, 100), binning_x=2)
+    assert cropped[:3] == ("", Projection(250, 490, 109.5, 189.5, -25, 0), Camera(255, 505, 110.25, 189, D))
+
+
+def test_an_image_of_another_shape_is_doubted():
+    assert "it is for 640x480, another shape than the 1280x720 image" in read((1280, 720)).problem
+
+
+def test_k_and_p_stand_in_for_each_other():
+    assert read(p=[0] * 12).projection == Projection(510, 505, 321, 239)
+    assert read(k=[0] * 9).camera == Camera(500, 490, 319.5, 239.5)
 
 
 @pytest.mark.parametrize("value", [0, np.nan])
-def test_an_uncalibrated_camera_has_no_projection(value):
-    assert image_projection(info(k=[value] * 9, p=[value] * 12), 640, 480) is None
+def test_an_uncalibrated_camera_is_named(value):
+    assert read(k=[value] * 9, p=[value] * 12)[:3] == (
+        "K and P are zero or not finite, so the camera is not calibrated",
+        None,
+        None,
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "d", "model"),
+    [
+        ("", [], "plumb_bob"),
+        ("", D, "plumb_bob"),
+        ("plumb_bob", [0.1] * 8, "rational_polynomial"),
+        ("none", [0] * 5, "plumb_bob"),
+        ("equidistant", [0.1] * 4 + [0], "equidistant"),
+        ("fisheye", [0] * 4, "equidistant"),
+    ],
+)
+def test_models_as_drivers_name_them(name, d, model):
+    assert read(distortion_model=name, d=d).camera.model == model
+
+
+def test_an_unknown_model_still_places_the_markers():
+    problem, projection, camera, _ = read(distortion_model="double_sphere")
+    assert ("'double_sphere' is not one of" in problem, projection.fx, camera) == (True, 500, None)
+
+
+def test_the_topic_tells_whether_an_image_is_rectified():
+    topics = ["/infra1/image_rect_raw", "/zed/rgb/rect/image", "/direct/image_raw", "/color_corrected/image"]
+    assert [Geometry().is_rectified(each) for each in topics] == [True, True, False, False]
+    assert not Geometry(image_is="raw").is_rectified(topics[0])

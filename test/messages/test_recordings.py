@@ -4,7 +4,7 @@ import pytest
 
 from sold2_ros.lines.camera import Projection
 from sold2_ros.messages import bags, compose
-from sold2_ros.messages.image import image_pixels
+from sold2_ros.messages.image import pixels_of
 from sold2_ros.messages.recordings import Recording
 
 PICTURE = np.arange(48, dtype=np.uint8).reshape(6, 8)
@@ -23,7 +23,15 @@ def topics(path, wanted=""):
 
 def test_the_only_camera_is_found_with_its_own_calibration(tmp_path):
     bag = bag_of(tmp_path / "bag", "/rgb/image", "/rgb/camera_info", "/depth/image", "/depth/camera_info")
-    assert topics(bag) == topics(next(bag.glob("*.db3"))) == {"/rgb/image", "/rgb/camera_info"}
+    assert topics(bag) == topics(next(bag.glob("*.db3"))) == {"/rgb/image", "/rgb/camera_info", "/depth/image"}
+
+
+def test_aligned_depth_is_preferred_and_the_calibration_comes_first(tmp_path):
+    bag = bag_of(
+        tmp_path / "bag", "/color/image", "/depth/image", "/aligned_depth_to_color/image", "/color/camera_info"
+    )
+    assert Recording(bag).topics["depth"] == "/aligned_depth_to_color/image"
+    assert next(iter(Recording(bag))).topic == "camera_info"
 
 
 def test_poses_that_nothing_needs_do_not_stop_a_camera_replay(tmp_path):
@@ -50,7 +58,7 @@ def test_photos_play_in_natural_order_past_stray_files(tmp_path, caplog):
         (tmp_path / name).write_bytes(cv2.imencode(".png", np.full((2, 2), grey, np.uint8))[1].tobytes())
     (tmp_path / "notes.txt").write_text("not a picture")
     (tmp_path / "frame3.jpg").write_text("not a picture")
-    assert [image_pixels(bags.decoded(record))[0, 0] for record in Recording(tmp_path)] == [2, 10]
+    assert [pixels_of(bags.decoded(record))[0, 0] for record in Recording(tmp_path)] == [2, 10]
     assert "frame3.jpg is not a readable image" in caplog.text
 
 
@@ -61,11 +69,11 @@ def test_a_file_that_is_no_bag_is_named(tmp_path, name):
         Recording(tmp_path / name)
 
 
-@pytest.mark.parametrize("name", ["ctu_raw", "ctu_compressed", "ubiquity_aruco_images"])
+@pytest.mark.parametrize("name", ["ctu_raw", "ctu_compressed", "ctu_compressedDepth", "ubiquity_aruco_images"])
 def test_real_ros1_bags_give_readable_images(data, name):
     path = data / f"robot/bags_ros1/{name}.bag"
-    cameras = [topic for topic, kind in bags.topic_types(path).items() if kind.endswith("Image")]
+    cameras = [topic for topic, kind in bags.contents(path).types.items() if kind.endswith("Image")]
     assert cameras
     for topic in cameras:
         record = next(each for each in Recording(path, wanted={"image": topic}) if each.topic == "image")
-        assert image_pixels(bags.decoded(record)).std() > 1
+        assert pixels_of(bags.decoded(record)).std() > 1

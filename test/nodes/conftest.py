@@ -6,7 +6,7 @@ import pytest
 rclpy = pytest.importorskip("rclpy")
 
 from sold2_ros.nodes.replay import keep_to_this_machine  # noqa: E402
-from support.ros import Probe, Process  # noqa: E402
+from support.ros import Probe, Process, executable  # noqa: E402
 
 NUMBERS = itertools.count()
 
@@ -38,3 +38,11 @@ def start(ros, tmp_path):
     yield start
     for process in started:
         process.end()
+
+
+@pytest.fixture
+def node(start, probe):
+    """A line detector with default settings."""
+    process = start(executable("line_detector_node", probe.namespace))
+    process.wait_for("Ready")
+    return process

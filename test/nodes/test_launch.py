@@ -43,7 +43,7 @@ def test_a_bag_is_replayed_with_every_argument(start, probe, tmp_path):
     assert 100 in [each.clock.sec for each in clock]
     request = GetParameters.Request(names=["candidates", "min_length", "use_sim_time"])
     candidates, min_length, use_sim_time = probe.call(GetParameters, "line_detector/get_parameters", request).values
-    assert (candidates.string_value, min_length.integer_value, use_sim_time.bool_value) == ("pairs", 12, True)
+    assert (candidates.string_value, min_length.double_value, use_sim_time.bool_value) == ("pairs", 12, True)
     assert process.end() == 0
     assert "ERROR" not in process.log
 
@@ -52,6 +52,13 @@ def test_camera_info_is_looked_for_beside_the_image(start, probe):
     start(launch("line_detector.launch.py", namespace=probe.namespace, image="left/image_rect")).wait_for("Ready")
     topics = [f"{probe.namespace}/left/{name}" for name in ("image_rect", "camera_info")]
     probe.spin_until(lambda: all(probe.node.count_subscribers(topic) for topic in topics), 10)
+
+
+def test_a_compressed_topic_asks_for_its_transport(start, probe):
+    arguments = {"image": "rgb/image_raw/compressed", "depth": "depth/image", "depth_transport": "compressedDepth"}
+    start(launch("line_detector.launch.py", namespace=probe.namespace, **arguments)).wait_for("Ready")
+    names = ("rgb/image_raw/compressed", "rgb/camera_info", "depth/image/compressedDepth")
+    probe.spin_until(lambda: all(probe.node.count_subscribers(f"{probe.namespace}/{name}") for name in names), 10)
 
 
 def test_a_missing_bag_ends_the_launch(start, probe):

@@ -3,20 +3,13 @@ import sys
 
 import numpy as np
 import pytest
-from rcl_interfaces.srv import GetParameters
-from rclpy.qos import DurabilityPolicy, ReliabilityPolicy
-from sensor_msgs.msg import CameraInfo, Image
+from rcl_interfaces.srv import DescribeParameters, GetParameters
+from rclpy.qos import DurabilityPolicy
+from sensor_msgs.msg import CameraInfo
 
 from sold2_ros.lines.camera import Projection
 from support.ros import calibration, cloud_pixels, executable, image_cdr, marker_pixels, write_polygon_bag
 from support.scenes import assert_finds, polygon_edges, polygon_picture
-
-
-@pytest.fixture
-def node(start, probe):
-    process = start(executable("line_detector_node", probe.namespace))
-    process.wait_for("Ready")
-    return process
 
 
 @pytest.mark.parametrize("preset", ["ridge", "paper"])
@@ -39,6 +32,8 @@ def test_markers_assume_a_field_of_view_until_a_calibration_comes(node, probe):
     for second in (1, 2):
         markers = probe.answer(camera, polygon_picture(), second)["markers"]
     assert_finds(marker_pixels(markers, Projection(554.256, 554.256, 319.5, 239.5)), polygon_edges())
+    assert probe.status("calibration", "no CameraInfo has come")[0] == 1
+    probe.spin_for(1.2)
     assert node.log.count("field of view of 60 degrees") == 1
 
     once = probe.publisher(CameraInfo, "camera_info", durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -59,16 +54,6 @@ def test_any_size_works_and_an_empty_result_clears_the_markers(node, probe):
         assert (new.ns, new.id, new.action, len(new.points), blank["segments"].width) == (old.ns, old.id, new.ADD, 0, 0)
 
 
-def test_unreadable_frames_are_reported_once_and_skipped(node, probe):
-    camera = probe.publisher()
-    for _ in range(3):
-        camera.publish(Image(height=4, width=4, step=12, encoding="rgb8", data=b"short"))
-        probe.spin_for(0.1)
-    assert_finds(cloud_pixels(probe.answer(camera, polygon_picture(), 1)["segments"]), polygon_edges())
-    assert node.log.count(f"Skipped a frame on {probe.namespace}/image: data has 5 bytes") == 1
-    assert probe.seconds("segments") == [1]
-
-
 def test_frames_that_queue_up_are_dropped_for_the_newest(start, probe):
     start(executable("line_detector_node", probe.namespace, preset="paper", max_junctions=3000, inlier_ratio=0.1))
     camera = probe.publisher()
@@ -77,19 +62,21 @@ def test_frames_that_queue_up_are_dropped_for_the_newest(start, probe):
         camera.publish(image_cdr(slow if second < 4 else slow[:32, :32], second))
     probe.answer(camera, slow[:32, :32], 30)
     assert len(probe.seconds("segments")) <= 4
-
-
-def test_a_best_effort_camera_is_served(node, probe):
-    camera = probe.publisher(reliability=ReliabilityPolicy.BEST_EFFORT)
-    assert_finds(cloud_pixels(probe.answer(camera, polygon_picture(320, 240), 1)["segments"]), polygon_edges(320, 240))
+    values = probe.status("lines", "Detecting")[1]
+    assert int(values["received"]) - int(values["dropped"]) == len(probe.seconds("segments"))
 
 
 def test_settings_are_live_and_bad_values_are_refused(node, probe):
     assert probe.set_parameter("line_detector", "min_length", 300).successful
     assert (
-        probe.set_parameter("line_detector", "min_length", -1.0).reason
-        == "min_length must be a number from 0 to 4096, not -1.0"
+        probe.set_parameter("line_detector", "min_length", -1).reason
+        == "min_length must be a number from 0 to 4096, not -1"
     )
+    assert "4096" in probe.set_parameter("line_detector", "min_length", -1.0).reason
+    (descriptor,) = probe.call(
+        DescribeParameters, "line_detector/describe_parameters", DescribeParameters.Request(names=["min_length"])
+    ).descriptors
+    assert (descriptor.floating_point_range[0].to_value, "Shorter" in descriptor.description) == (4096, True)
     assert not probe.set_parameter("line_detector", "model", "wireframe").successful
     found = cloud_pixels(probe.answer(probe.publisher(), polygon_picture(), 1)["segments"])
     assert_finds(found, polygon_edges()[[7, 9]])
@@ -97,13 +84,15 @@ def test_settings_are_live_and_bad_values_are_refused(node, probe):
 
 def test_a_file_overrides_the_preset_and_a_misspelling_is_named(start, probe, tmp_path):
     file = tmp_path / "my params.yaml"
-    file.write_text("/**:\r\n  ros__parameters:\r\n    preset: paper\r\n    max_gain: 2\r\n    min_lenght: 3.0\r\n")
+    file.write_text(
+        "\ufeff/**:\r\n  ros__parameters:\r\n    preset: paper\r\n    max_gain: 2\r\n    min_lenght: 3.0\r\n"
+    )
     node = start([*executable("line_detector_node", probe.namespace), "--params-file", file])
     node.wait_for("Ready")
     values = probe.call(
         GetParameters, "line_detector/get_parameters", GetParameters.Request(names=["inlier_ratio", "max_gain"])
     ).values
-    assert (values[0].double_value, values[1].integer_value) == (0.99, 2)
+    assert (values[0].double_value, values[1].double_value) == (0.99, 2)
     assert "Ignoring the unknown parameter min_lenght. Did you mean min_length?" in node.log
 
 

@@ -145,5 +145,5 @@ def test_a_missing_pose_is_named_in_the_report_and_the_summary(start, probe):
         ERROR,
         "Not scored: no odometry for the cloud in 'map' at 6.000 s: none has come.",
     )
-    silent = f"Nothing on {probe.namespace}/odom yet."
+    silent = f"Nothing on {probe.namespace}/odom yet. It has no publisher. Topics of its kind: none."
     probe.spin_until(lambda: silent in [each.status[0].message for each in probe.received["summary"]], 5)

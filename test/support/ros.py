@@ -9,6 +9,7 @@ from collections import defaultdict
 
 import numpy as np
 import rclpy
+from diagnostic_msgs.msg import DiagnosticArray
 from rcl_interfaces.srv import GetParameters, SetParameters
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
@@ -61,14 +62,31 @@ class Process:
 class Probe:
     """A camera, and a subscriber to the outputs of the detector in its namespace."""
 
-    def __init__(self, namespace):
+    def __init__(self, namespace, outputs=OUTPUTS):
         self.namespace = namespace
         self.node = rclpy.create_node("probe", namespace=namespace)
         self.executor = SingleThreadedExecutor()
         self.executor.add_node(self.node)
         self.received = defaultdict(list)
-        for name, kind in OUTPUTS.items():
-            self.node.create_subscription(kind, f"line_detector/{name}", self.received[name].append, 100)
+        self.node.create_subscription(DiagnosticArray, "/diagnostics", self.received["diagnostics"].append, 100)
+        self.listeners = [self.listen(name, kind) for name, kind in outputs.items()]
+
+    def listen(self, name, kind):
+        return self.node.create_subscription(kind, f"line_detector/{name}", self.received[name].append, 100)
+
+    def status(self, part, words, node="line_detector"):
+        """Wait for a status of that part which says these words. Returns its level and its values."""
+        name, self.received["diagnostics"][:] = f"{self.namespace[1:]}/{node}: {part}", []
+
+        def said():
+            return [status for each in self.received["diagnostics"] for status in each.status if status.name == name]
+
+        try:
+            self.spin_until(lambda: any(words in each.message for each in said()), 30)
+        except AssertionError:
+            raise AssertionError(f"it said only {[each.message for each in said()]}") from None
+        status = next(each for each in said() if words in each.message)
+        return status.level[0], {each.key: each.value for each in status.values}
 
     def spin_until(self, condition, seconds=PATIENCE):
         deadline = time.monotonic() + seconds
@@ -106,7 +124,7 @@ class Probe:
         return {name: self.received[name][self.seconds(name).index(second)] for name in OUTPUTS}
 
     def seconds(self, name):
-        return [(each.markers[0] if name == "markers" else each).header.stamp.sec for each in self.received[name]]
+        return [(each.markers[0] if "markers" in name else each).header.stamp.sec for each in self.received[name]]
 
     def call(self, kind, service, request):
         client = self.node.create_client(kind, service)

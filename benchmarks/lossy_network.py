@@ -1,0 +1,125 @@
+"""python -m benchmarks.lossy_network: a camera and the node on two test hosts, with 1% of packets lost each way.
+
+The hosts are new network namespaces, which reach nothing else. It needs `unshare`, `ip` and /dev/net/tun.
+"""
+
+import fcntl
+import multiprocessing
+import os
+import random
+import select
+import socket
+import statistics
+import struct
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import cv2
+import rclpy
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import CompressedImage, Image, PointCloud2
+
+from sold2_ros.messages import bags, compose
+from sold2_ros.training import room
+
+LOSS, HERTZ, FRAMES = 0.01, 30, 300
+CAMERA_HOST, NODE_HOST = "192.0.2.1", "192.0.2.2"
+TUNSETIFF, IFF_TUN_NO_PI = 0x400454CA, 0x1001
+PROFILE = Path(__file__).parents[1] / "config" / "lossy_network.xml"
+CASES = [
+    (transport, reliability, profile)
+    for transport, reliability in [("compressed", "reliable"), ("compressed", "best_effort"), ("raw", "reliable")]
+    for profile in ("default", PROFILE.name)
+]
+
+
+def _tunnel(name: str) -> int:
+    end = os.open("/dev/net/tun", os.O_RDWR)
+    fcntl.ioctl(end, TUNSETIFF, struct.pack("16sH", name.encode(), IFF_TUN_NO_PI))
+    return end
+
+
+def _relay(one: int, other: int) -> None:
+    chance = random.Random(0)
+    while True:
+        for end in select.select([one, other], [], [])[0]:
+            packet = os.read(end, 2048)
+            if chance.random() >= LOSS:
+                os.write(one + other - end, packet)
+
+
+def _bring_up(device: str, address: str) -> str:
+    return f"ip link set lo up; ip addr add {address}/24 dev {device}; ip link set {device} txqueuelen 5000 up"
+
+
+def _run_case(transport: str, reliability: str, profile: str) -> None:
+    """In the camera's namespace."""
+    os.environ |= {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_STATIC_PEERS": f"{CAMERA_HOST};{NODE_HOST}"}
+    if profile != "default":
+        os.environ["FASTDDS_DEFAULT_PROFILES_FILE"] = str(PROFILE)
+    ends = _tunnel("camera"), _tunnel("node")
+    script = f'echo; read go; {_bring_up("node", NODE_HOST)}; echo; exec "$@" 2>/dev/null'
+    command = [sys.executable, "-m", "sold2_ros.nodes.process", "line_detector_node", "--ros-args"]
+    command = ["unshare", "--net", "sh", "-c", script, "sh", *command, "-p", f"image_transport:={transport}"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as node:
+        try:
+            node.stdout.readline()
+            subprocess.run(
+                f"ip link set node netns {node.pid}; {_bring_up('camera', CAMERA_HOST)}", shell=True, check=True
+            )
+            node.stdin.write(b"\n")
+            node.stdout.readline()
+            multiprocessing.get_context("fork").Process(target=_relay, args=ends, daemon=True).start()
+            latencies = _film(transport, ReliabilityPolicy[reliability.upper()])
+        finally:
+            node.terminate()
+    median = f"{statistics.median(latencies):.0f}" if latencies else ""
+    print(f"| {transport}, {reliability} | {profile} | {len(latencies) / FRAMES:.0%} | {median} |", flush=True)
+
+
+def _film(transport: str, reliability: ReliabilityPolicy) -> list[float]:
+    """The milliseconds that each answered frame took. Frames stamped 0 only wait for the node."""
+    rclpy.init()
+    camera, picture, latencies = rclpy.create_node("camera"), room.render(0), []
+    message, kind, topic = compose.image(None, picture), Image, "image"
+    if transport == "compressed":
+        message = compose.make("sensor_msgs/CompressedImage", None, "jpeg", cv2.imencode(".jpg", picture)[1])
+        kind, topic = CompressedImage, "image/compressed"
+    output = camera.create_publisher(kind, topic, QoSProfile(depth=10, reliability=reliability))
+
+    def note(cloud: PointCloud2) -> None:
+        stamp = cloud.header.stamp.sec + cloud.header.stamp.nanosec / 1e9
+        latencies.append(stamp and 1e3 * (time.time() - stamp))
+
+    def spin_for(seconds: float) -> None:
+        end = time.monotonic() + seconds
+        while (left := end - time.monotonic()) > 0:
+            rclpy.spin_once(camera, timeout_sec=left)
+
+    camera.create_subscription(PointCloud2, "line_detector/segments", note, 100)
+    deadline = time.monotonic() + 30
+    while not latencies and time.monotonic() < deadline:
+        message.header = compose.header(0, "camera")
+        output.publish(bags.serialised(message))
+        spin_for(0.5)
+    start = time.monotonic()
+    for number in range(FRAMES):
+        spin_for(start + number / HERTZ - time.monotonic())
+        message.header = compose.header(time.time_ns(), "camera")
+        output.publish(bags.serialised(message))
+    spin_for(2)
+    rclpy.shutdown()
+    return [each for each in latencies if each]
+
+
+if __name__ == "__main__":
+    if sys.argv[1:] and [each[1] for each in socket.if_nameindex()] == ["lo"]:
+        _run_case(*sys.argv[1:])
+    else:
+        print("| Camera | DDS profile | Answered | Latency, ms |\n|---|---|--:|--:|", flush=True)
+        for case in CASES:
+            subprocess.run(
+                ["unshare", "--map-root-user", "--net", sys.executable, "-m", __spec__.name, *case], check=True
+            )

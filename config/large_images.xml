@@ -1,0 +1,1 @@
+../sold2_ros/nodes/large_images.xml

@@ -1,0 +1,28 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<!-- A Fast DDS profile for images that cross Wi-Fi. Set it on both computers. -->
+<profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
+  <transport_descriptors>
+    <transport_descriptor>
+      <transport_id>whole_packets</transport_id>
+      <type>UDPv4</type>
+      <sendBufferSize>4194304</sendBufferSize>
+      <receiveBufferSize>4194304</receiveBufferSize>
+      <!-- A datagram that fits one packet. A default one is split into 45, and is lost with any of them. -->
+      <maxMessageSize>1400</maxMessageSize>
+    </transport_descriptor>
+  </transport_descriptors>
+  <participant profile_name="lossy_network" is_default_profile="true">
+    <rtps>
+      <userTransports>
+        <transport_id>whole_packets</transport_id>
+      </userTransports>
+      <useBuiltinTransports>false</useBuiltinTransports>
+    </rtps>
+  </participant>
+  <data_writer profile_name="quick_repair" is_default_profile="true">
+    <historyMemoryPolicy>PREALLOCATED_WITH_REALLOC</historyMemoryPolicy>
+    <times>
+      <heartbeat_period><sec>0</sec><nanosec>20000000</nanosec></heartbeat_period>
+    </times>
+  </data_writer>
+</profiles>

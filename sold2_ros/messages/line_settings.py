@@ -1,0 +1,39 @@
+"""The settings that lie between a camera's messages and the detector. They import nothing heavy."""
+
+import re
+from dataclasses import dataclass
+
+from sold2_ros.setting import Checked, setting
+
+
+@dataclass(frozen=True)
+class Transports(Checked):
+    image_transport: str = setting("raw", "compressed reads image/compressed.", choices=("raw", "compressed"))
+    depth_transport: str = setting(
+        "raw", "compressedDepth reads depth/compressedDepth.", choices=("raw", "compressedDepth")
+    )
+
+
+@dataclass(frozen=True)
+class Geometry(Checked):
+    image_is: str = setting(
+        "auto",
+        "Whether the image still has its distortion. auto: rectified if the topic says rect or undistort.",
+        choices=("auto", "raw", "rectified"),
+    )
+    depth_tolerance: float = setting(0.02, "Seconds by which the stamps of an image and its depth may differ.", (0, 10))
+    check_depth_frame: bool = setting(True, "Refuse depth in another frame than the image's, as not registered.")
+
+    def is_rectified(self, topic: str) -> bool:
+        if self.image_is == "auto":
+            return bool(re.search(r"(?<![a-z])(rect|undistort)", topic.lower()))
+        return self.image_is == "rectified"
+
+
+@dataclass(frozen=True)
+class MarkerStyle(Checked):
+    marker_distance: float = setting(1.0, "Metres from the camera to the plane that the markers lie on.", (0.02, 100))
+    marker_width: float = setting(2.0, "The markers' width, in pixels of the image.", (0.1, 100))
+    marker_3d_width: float = setting(0.01, "The 3D markers' width, in metres.", (0.0001, 10))
+    frame_locked: bool = setting(False, "Have RViz move the markers with the camera's frame between images.")
+    assumed_fov: float = setting(60.0, "The horizontal field of view, in degrees, without a calibration.", (1, 170))

@@ -1,0 +1,122 @@
+"""The lifecycle, and what /diagnostics says."""
+
+import sys
+
+import pytest
+from lifecycle_msgs.msg import Transition
+from lifecycle_msgs.srv import ChangeState, GetState
+from sensor_msgs.msg import CompressedImage, Image
+
+from support.ros import cloud_pixels, executable, image_cdr
+from support.scenes import assert_finds, polygon_edges, polygon_picture
+
+OK, WARN, ERROR, STALE = range(4)
+
+
+def change(probe, node, name):
+    transition = Transition(id=getattr(Transition, f"TRANSITION_{name.upper()}"))
+    client = probe.node.create_client(ChangeState, f"{node}/change_state")
+    probe.spin_until(client.service_is_ready)
+    answer = client.call_async(ChangeState.Request(transition=transition))
+    probe.spin_until(answer.done)
+    return answer.result().success
+
+
+def state(probe, node):
+    return probe.call(GetState, f"{node}/get_state", GetState.Request()).current_state.label
+
+
+@pytest.mark.parametrize(
+    ("node", "part", "topic"),
+    [("line_detector", "lines", "image"), ("match_diagnostics", "coarse matching", "source/features")],
+)
+def test_a_lifecycle_manager_is_obeyed(start, probe, node, part, topic):
+    process = start(executable(f"{node}_node", probe.namespace, autostart=False))
+    probe.status(part, "Not active", node)
+    assert state(probe, node) == "unconfigured"
+    for _ in range(2):
+        assert not change(probe, node, "activate")
+        assert change(probe, node, "configure")
+        assert change(probe, node, "activate")
+        probe.spin_until(lambda: probe.node.count_subscribers(f"{probe.namespace}/{topic}"))
+        if node == "line_detector":
+            camera = probe.publisher()
+            probe.received["segments"].clear()
+            assert_finds(cloud_pixels(probe.answer(camera, polygon_picture(), 1)["segments"]), polygon_edges())
+        assert change(probe, node, "deactivate")
+        probe.spin_until(lambda: not probe.node.count_subscribers(f"{probe.namespace}/{topic}"), 10)
+        assert change(probe, node, "cleanup")
+    assert change(probe, node, "unconfigured_shutdown")
+    assert (state(probe, node), process.end()) == ("finalized", 0)
+
+
+def test_a_failed_transition_is_explained(start, probe):
+    start(executable("line_detector_node", probe.namespace, autostart=False, device="cuda:99"))
+    probe.status("lines", "Not active")
+    assert not change(probe, "line_detector", "configure")
+    assert probe.status("lines", "Could not start: cannot use device 'cuda:99'")[0] == ERROR
+
+
+def test_silence_is_explained(node, probe):
+    assert state(probe, "line_detector") == "active"
+    other = probe.node.create_publisher(Image, "camera/image_raw", 1)
+    assert probe.status("lines", f"It has no publisher. Topics of its kind: {other.topic_name}.")[0] == STALE
+    compressed = probe.node.create_publisher(CompressedImage, "image/compressed", 1)
+    probe.status("lines", f"Only {compressed.topic_name} is published. Set image_transport to compressed.")
+    wrong = probe.node.create_publisher(CompressedImage, "image", 1)
+    probe.status("lines", "It carries sensor_msgs/msg/CompressedImage, not sensor_msgs/msg/Image.")
+    probe.node.destroy_publisher(wrong)
+    probe.node.create_publisher(Image, "image", 1)
+    probe.status("lines", "Its publisher sends nothing")
+    assert f"Nothing on {probe.namespace}/image yet" in node.log
+
+
+def test_rates_are_reported_and_unread_outputs_cost_a_frame_a_second(node, probe):
+    camera, frame = probe.publisher(), image_cdr(polygon_picture(320, 240), 1)
+    probe.node.create_timer(0.1, lambda: camera.publish(frame))
+    probe.spin_for(1.2)
+    level, values = probe.status("lines", "Detecting lines.")
+    assert (level, values["model"], values["segments"], values["failed"]) == (OK, "compact", "11", "0")
+    assert float(values["input_hz"]) == pytest.approx(10, abs=2)
+    assert float(values["output_hz"]) == pytest.approx(10, abs=2)
+    assert float(values["latency_ms"]) > 0
+    for each in probe.listeners:
+        probe.node.destroy_subscription(each)
+    probe.spin_for(1.2)
+    values = probe.status("lines", "Idle")[1]
+    assert (float(values["output_hz"]), values["segments"]) == (pytest.approx(1, abs=0.2), "11")
+
+
+def test_bad_frames_neither_stop_the_node_nor_flood_its_log(node, probe):
+    camera, lines_before = probe.publisher(), node.log.count("\n")
+    for number in range(30):
+        camera.publish(Image(height=number, width=1920, step=3840, encoding=["rgb8", "h264", "mono8"][number % 3]))
+        probe.spin_for(0.03)
+    assert probe.status("lines", f"Skipped a frame on {probe.namespace}/image: data has 0 bytes")[0] == ERROR
+    assert_finds(cloud_pixels(probe.answer(camera, polygon_picture(), 1)["segments"]), polygon_edges())
+    assert 1 <= node.log.count("\n") - lines_before <= 3
+    assert probe.seconds("segments") == [1]
+
+
+def sabotaged(probe, error):
+    """The node, with a network that raises on a frame 100 pixels high."""
+    script = (
+        "import sys, torch; from sold2_ros.lines.networks.inference import Inference; run = Inference.__call__\n"
+        f"def call(self, grey):\n    if len(grey) == 100: raise {error}\n    return run(self, grey)\n"
+        "Inference.__call__ = call; from sold2_ros.nodes.process import *; sys.exit(line_detector_node())"
+    )
+    return [sys.executable, "-c", script, "--ros-args", "-r", f"__ns:={probe.namespace}"]
+
+
+def test_a_failure_of_the_detector_is_reported_and_the_next_frame_is_tried(start, probe):
+    start(sabotaged(probe, "torch.OutOfMemoryError('CUDA out of memory')"))
+    camera = probe.publisher()
+    camera.publish(image_cdr(polygon_picture(100, 100), 1))
+    assert probe.status("lines", "OutOfMemoryError: CUDA out of memory")[0] == ERROR
+    assert_finds(cloud_pixels(probe.answer(camera, polygon_picture(), 2)["segments"]), polygon_edges())
+
+
+def test_the_node_does_not_outlive_its_worker(start, probe):
+    process = start(sabotaged(probe, "SystemExit(3)"))
+    probe.publisher().publish(image_cdr(polygon_picture(100, 100), 1))
+    assert process.popen.wait(20) == 3
