@@ -2,10 +2,12 @@
 PYTHON ?= python3
 VENV := .venv
 # A sourced ROS 2 installation would mix its libraries with the wheels'.
-IN_VENV := env -u PYTHONPATH -u AMENT_PREFIX_PATH -u LD_LIBRARY_PATH -u ROS_DISTRO -u RMW_IMPLEMENTATION \
-	-u _ROS_WHEELS_BOOTSTRAP_COMPLETE $(VENV)/bin/python
+NO_ROS := env -u PYTHONPATH -u AMENT_PREFIX_PATH -u LD_LIBRARY_PATH -u ROS_DISTRO -u RMW_IMPLEMENTATION \
+	-u _ROS_WHEELS_BOOTSTRAP_COMPLETE
+IN_VENV := $(NO_ROS) $(VENV)/bin/python
+JAZZY := .venv-jazzy
 
-.PHONY: demo test benchmark gpu-check
+.PHONY: demo test test-jazzy benchmark gpu-check
 
 # INPUT travels in the environment, so that no character of a path means anything to the shell.
 demo: export RECORDING := $(or $(value INPUT),room)
@@ -18,6 +20,9 @@ test: $(VENV)/installed
 	$(IN_VENV) -m mypy
 	$(IN_VENV) -m pytest $(ARGS)
 
+test-jazzy: $(JAZZY)/installed
+	$(NO_ROS) $(JAZZY)/bin/python -m pytest test/nodes $(ARGS)
+
 benchmark: $(VENV)/installed
 	$(IN_VENV) -m benchmarks $(ARGS)
 
@@ -29,4 +34,9 @@ $(VENV)/installed: requirements.txt setup.py
 	$(PYTHON) -m venv $(VENV)
 	$(IN_VENV) -m pip install --requirement requirements.txt
 	$(IN_VENV) -m pip install --no-deps --editable .
+	touch $@
+
+$(JAZZY)/installed: requirements-jazzy.txt setup.py
+	$(PYTHON) -m venv $(JAZZY)
+	$(NO_ROS) $(JAZZY)/bin/python -m pip install --requirement requirements-jazzy.txt --editable .
 	touch $@

@@ -42,9 +42,7 @@ def memory(images: list[Picture]) -> None:
 
     answered = len(node_answers(camera_records(changing_sizes(), LONG_FRAMES, LONG_HERTZ)))
     first, last = megabytes
-    print(
-        f"Over {answered} frames of random sizes, memory went from {first:.0f} to {last:.0f} MB: {last / first - 1:+.1%}"
-    )
+    print(f"Over {answered} random sizes, memory grew from {first:.0f} to {last:.0f} MB: {last / first - 1:+.1%}")
 
 
 def _child_megabytes() -> float:

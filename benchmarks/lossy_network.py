@@ -14,6 +14,7 @@ import struct
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import cv2
@@ -43,11 +44,12 @@ def _tunnel(name: str) -> int:
 
 def _relay(one: int, other: int) -> None:
     chance = random.Random(0)
-    while True:
-        for end in select.select([one, other], [], [])[0]:
-            packet = os.read(end, 2048)
-            if chance.random() >= LOSS:
-                os.write(one + other - end, packet)
+    with suppress(OSError):  # The node's host has gone.
+        while True:
+            for end in select.select([one, other], [], [])[0]:
+                packet = os.read(end, 2048)
+                if chance.random() >= LOSS:
+                    os.write(one + other - end, packet)
 
 
 def _bring_up(device: str, address: str) -> str:

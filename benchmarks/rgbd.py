@@ -6,6 +6,7 @@ rows are: stamp, image, depth, and the camera's pose as x y z qx qy qz qw.
 
 import json
 import sys
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -25,16 +26,15 @@ def world_lines(folder: Path) -> list[NDArray[np.float64]]:
     described = json.loads((folder / "camera.json").read_text())
     camera, detector = Camera(*(described[name] for name in ("fx", "fy", "cx", "cy", "plumb_bob"))), LineDetector()
     lines, inputs, lifted = [], [], []
-    for _, image, depth, *pose in np.loadtxt(folder / "frames.txt", str):
+    for _, image, depth, *pose in np.genfromtxt(folder / "frames.txt", str):
         metres = read_photo(folder / depth) / np.float32(described["depth_units_per_metre"])
         inputs.append((detector(read_photo(folder / image), camera), metres, camera))
         ends, pose = lift_segments(*inputs[-1]), np.array(pose, float)
         lifted += np.isfinite(ends[:, 0, 0]).tolist()
         ends = ends[(np.linalg.norm(ends[:, 1] - ends[:, 0], axis=1) > MIN_LENGTH) & (ends[..., 2] < NEAR).all(axis=1)]
         lines.append(ends @ Rotation.from_quat(pose[3:]).as_matrix().T + pose[:3])
-    print(
-        f"Lifted {np.mean(lifted):.0%} of the segments, in {milliseconds(lambda each: lift_segments(*each), inputs):.1f} ms a frame"
-    )
+    each_frame = milliseconds(lambda each: lift_segments(*each), inputs)
+    print(f"Lifted {np.mean(lifted):.0%} of the segments, in {each_frame:.1f} ms a frame")
     return lines
 
 
@@ -51,7 +51,7 @@ def gaps(ours: NDArray[np.float64], theirs: NDArray[np.float64]) -> NDArray[np.f
 
 if __name__ == "__main__":
     frames = world_lines(Path(sys.argv[1]))
-    pairs = {"next frames": zip(frames, frames[1:], strict=False)}
+    pairs = {"next frames": list(pairwise(frames))}
     pairs["any two frames"] = [(one, other) for one in frames for other in frames if one is not other]
     for name, each in pairs.items():
         found = np.concatenate([gaps(*pair) for pair in each])

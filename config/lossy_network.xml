@@ -19,10 +19,4 @@
       <useBuiltinTransports>false</useBuiltinTransports>
     </rtps>
   </participant>
-  <data_writer profile_name="quick_repair" is_default_profile="true">
-    <historyMemoryPolicy>PREALLOCATED_WITH_REALLOC</historyMemoryPolicy>
-    <times>
-      <heartbeat_period><sec>0</sec><nanosec>20000000</nanosec></heartbeat_period>
-    </times>
-  </data_writer>
 </profiles>

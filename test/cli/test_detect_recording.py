@@ -160,3 +160,15 @@ def test_real_bags_give_lines(data, capsys, name, topic):
     assert main(["detect", str(data / f"robot/bags_ros1/{name}.bag"), "--topic", topic]) == 0
     (frame,) = json_lines(capsys.readouterr().out)
     assert len(frame["segments"]) > 5
+
+
+def test_the_docs_regression_test_passes_and_can_fail(monkeypatch):
+    page = Path(__file__).parents[2].joinpath("docs/command_line.md").read_text(encoding="utf-8")
+    exec(page.split("```python")[1].split("```")[0], example := {})
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=":")
+    write_camera_bag("corridor_bag", [polygon_picture()] * 2)
+    main(["detect", "corridor_bag", "-o", "expected.jsonl"])
+    example["test_the_corridor_keeps_its_lines"]()
+    main(["detect", "corridor_bag", "-o", "expected.jsonl", "--overwrite", "--min-length", "200"])
+    with pytest.raises(AssertionError):
+        example["test_the_corridor_keeps_its_lines"]()
