@@ -42,7 +42,7 @@ def parity(images: list[Picture], gpu: LineDetector) -> Iterator[Check]:
     frame = frames["640x480"]
     yield "image to segments", share_differing(gpu(frame).endpoints, cpu(frame).endpoints, tolerance=1), 0.1
     hourglass = HourglassNet().eval()
-    expected_maps, found = (torch.stack(Inference(hourglass, each.device)(frame)).cpu() for each in (cpu, gpu))
+    expected_maps, found = (torch.stack(Inference(hourglass, each.device)(frame[None])).cpu() for each in (cpu, gpu))
     yield "the authors' network: maps", float((found - expected_maps).abs().max()), MAP_TOLERANCE
     yield "matching: figures and gradients", matching.device_difference(gpu.device), 0.005
 

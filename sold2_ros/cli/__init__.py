@@ -6,8 +6,10 @@ import sys
 from collections.abc import Sequence
 
 from sold2_ros import __version__
-from sold2_ros.cli import demo, detect, match, train
+from sold2_ros.cli import demo, detect, evaluate, match, train
+from sold2_ros.cli.flags import add_flags, given
 from sold2_ros.errors import USER_ERRORS
+from sold2_ros.threads import Threads, spin_briefly
 
 INTERRUPTED = 130
 
@@ -18,14 +20,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(title="commands", dest="command", required=True)
-    for name, module in {"detect": detect, "match": match, "demo": demo, "train": train}.items():
+    for name, module in {"detect": detect, "match": match, "demo": demo, "train": train, "evaluate": evaluate}.items():
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)
+        add_flags(command, "CPU", Threads)
         command.set_defaults(run=module.run)
     options = parser.parse_args(arguments)
     logging.basicConfig(format="%(message)s")
     logging.getLogger("sold2_ros").setLevel(logging.INFO)
     try:
+        spin_briefly()
+        Threads(**given(options, Threads)).apply()
         return int(options.run(options))
     except USER_ERRORS as error:
         print(f"sold2 {options.command}: {error}", file=sys.stderr)

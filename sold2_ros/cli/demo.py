@@ -7,6 +7,7 @@ from pathlib import Path
 from sold2_ros.cli.flags import add_detector_flags, given
 from sold2_ros.lines.settings import Settings, Setup
 from sold2_ros.nodes.process import import_advice
+from sold2_ros.threads import Threads
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,7 +39,9 @@ def run(options: argparse.Namespace) -> int:
         recording = Recording(path, wanted={"image": options.topic})
         output.mkdir(parents=True, exist_ok=True)
         print("Starting the nodes. The first start compiles the kernels, which takes a little while.", flush=True)
-        result = replay(recording, recording.topics, {node: parameters[node] for node in recording.nodes})
+        result = replay(
+            recording, recording.topics, {node: parameters[node] | given(options, Threads) for node in recording.nodes}
+        )
         write_bag(output / "bag", sorted(each.record for answers in result.answers.values() for each in answers))
         if "line_detector" in recording.nodes:
             print(f"\n{report_on_lines(result, recording, output / 'lines.png')}")

@@ -1,19 +1,12 @@
 """Find line segments in photos, a video or a bag."""
 
 import argparse
-from dataclasses import replace
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from sold2_ros.cli.flags import add_detector_flags, add_flags, given
+from sold2_ros.cli.flags import add_detector_flags, add_flags
 from sold2_ros.cli.outputs import add_output_flags
-from sold2_ros.lines.settings import Settings, Setup
 from sold2_ros.messages.line_settings import Geometry, MarkerStyle
 from sold2_ros.messages.topics import LINE_OUTPUTS
-
-if TYPE_CHECKING:
-    from sold2_ros.lines.detector import LineDetector
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,21 +35,12 @@ def run(options: argparse.Namespace) -> int:
     from sold2_ros.cli.detect_recording import detect_in_recording, output_format
     from sold2_ros.messages.recordings import is_photos
 
-    detector = partial(_detector, Setup(**given(options, Setup)), given(options, Settings))
     recordings = [each for each in options.inputs if each.exists() and not is_photos(each)]
     form = output_format(options, is_recording=bool(recordings))
     if not recordings and form not in ("bag", "video"):
-        return detect_in_photos(options, form, detector)
+        return detect_in_photos(options, form)
     if len(options.inputs) > 1:
         raise ValueError(
             f"give one input at a time to read {recordings[0]}" if recordings else f"a {form} takes one input"
         )
-    return detect_in_recording(options, form, detector)
-
-
-def _detector(setup: Setup, changes: dict[str, object]) -> "LineDetector":
-    from sold2_ros.lines.detector import LineDetector
-
-    detector = LineDetector(setup.model, setup.device, setup.settings())
-    detector.settings = replace(detector.settings, **changes)  # type: ignore[arg-type]
-    return detector
+    return detect_in_recording(options, form)

@@ -3,15 +3,15 @@
 import argparse
 import logging
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from tqdm import tqdm
 
+from sold2_ros.cli.flags import detector_of
 from sold2_ros.cli.interruption import Interruption
 from sold2_ros.cli.outputs import check_outputs, opened_output
 from sold2_ros.cli.tables import Result, write_table
-from sold2_ros.lines.detector import LineDetector
 from sold2_ros.lines.overlay import draw_overlay
 from sold2_ros.photos import find_photos, read_photo, write_picture
 
@@ -20,11 +20,11 @@ OVERLAY_SUFFIX = ".lines.png"
 log = logging.getLogger(__name__)
 
 
-def detect_in_photos(options: argparse.Namespace, form: str, make_detector: Callable[[], LineDetector]) -> int:
+def detect_in_photos(options: argparse.Namespace, form: str) -> int:
     photos = _photos(options.inputs)
     overlays = _overlay_paths(photos, options.overlays) if options.overlays else {}
     check_outputs([*overlays.values(), options.output], photos, options.overwrite)
-    detector = make_detector()
+    detector = detector_of(options)
     unreadable: list[Path] = []
 
     def results() -> Iterator[Result]:

@@ -3,7 +3,7 @@
 import argparse
 import logging
 import shutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from itertools import chain
 from pathlib import Path
@@ -11,11 +11,10 @@ from pathlib import Path
 from tqdm import tqdm
 
 from sold2_ros.cli.detect_photos import OVERLAY_SUFFIX
-from sold2_ros.cli.flags import given
+from sold2_ros.cli.flags import detector_of, given
 from sold2_ros.cli.interruption import Interruption
 from sold2_ros.cli.outputs import check_bag_folder, check_outputs, growing_output
 from sold2_ros.cli.tables import Result, write_table
-from sold2_ros.lines.detector import LineDetector
 from sold2_ros.lines.overlay import draw_overlay
 from sold2_ros.messages import bags, compose
 from sold2_ros.messages.line_bag import Frame, LineRun
@@ -45,14 +44,14 @@ def output_format(options: argparse.Namespace, is_recording: bool) -> str:
     return form
 
 
-def detect_in_recording(options: argparse.Namespace, form: str, make_detector: Callable[[], LineDetector]) -> int:
+def detect_in_recording(options: argparse.Namespace, form: str) -> int:
     (path,), output = options.inputs, options.output
     wanted = {"image": options.topic, "camera_info": options.camera_info, "depth": options.depth}
     recording = Recording(path, ["line_detector"], wanted)
     _check(options, form)
     geometry, style = Geometry(**given(options, Geometry)), MarkerStyle(**given(options, MarkerStyle))
     with_depth = form not in ("video", "csv") and any(each.endswith("3d") for each in options.outputs)
-    run = LineRun(recording, make_detector(), geometry, with_depth)
+    run = LineRun(recording, detector_of(options), geometry, with_depth)
     log.info("Reading %s", ", ".join(recording.topics.values()))
 
     with Interruption() as interruption:

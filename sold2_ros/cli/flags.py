@@ -1,10 +1,14 @@
 """Offers a dataclass of settings as command flags."""
 
 import argparse
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 from sold2_ros.lines.settings import Settings, Setup
 from sold2_ros.setting import specs
+
+if TYPE_CHECKING:
+    from sold2_ros.lines.detector import LineDetector
 
 
 def add_flags(parser: argparse.ArgumentParser, title: str, settings: type, only: str | None = None) -> None:
@@ -22,6 +26,15 @@ def add_flags(parser: argparse.ArgumentParser, title: str, settings: type, only:
 def add_detector_flags(parser: argparse.ArgumentParser) -> None:
     add_flags(parser, "detector", Setup)
     add_flags(parser, "settings (each changes the preset; the defaults shown are those of ridge)", Settings)
+
+
+def detector_of(options: argparse.Namespace) -> "LineDetector":
+    from sold2_ros.lines.detector import LineDetector
+
+    setup, changes = Setup(**given(options, Setup)), given(options, Settings)
+    detector = LineDetector(setup.model, setup.device, setup.settings())
+    detector.settings = replace(detector.settings, **changes)
+    return detector
 
 
 def given(options: argparse.Namespace, settings: type) -> dict[str, Any]:

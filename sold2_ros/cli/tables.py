@@ -18,16 +18,17 @@ def write_table(form: str, results: Iterable[Result], stream: TextIO) -> None:
     {"json": _write_json, "jsonl": _write_json_lines, "csv": _write_csv}[form](results, stream)
 
 
-def _rows(table: Any, digits: int = 3) -> list[list[float]]:
-    return table.astype(float).round(digits).tolist()
-
-
 def _json(result: Result) -> str:
-    fields = result.labels | {"segments": [dict(zip(COLUMNS, row, strict=True)) for row in _rows(result.segments)]}
+    tables = {"segments": _objects(COLUMNS, result.segments, 3)}
     if result.segments_3d:
-        columns, table = result.segments_3d
-        fields["segments_3d"] = [dict(zip(columns, row, strict=True)) for row in _rows(table, 4)]
-    return json.dumps(fields)
+        tables["segments_3d"] = _objects(*result.segments_3d, 4)
+    return json.dumps(result.labels)[:-1] + "".join(f', "{name}": [{rows}]' for name, rows in tables.items()) + "}"
+
+
+def _objects(columns: Sequence[str], table: Any, digits: int) -> str:
+    """One format for the whole table: `json.dumps` of a frame's rows takes a fifth as long as detecting them."""
+    row = "{" + ", ".join(f'"{name}": %.{digits}f' for name in columns) + "}"
+    return ", ".join([row] * len(table)) % tuple(table.ravel().tolist())
 
 
 def _write_json(results: Iterable[Result], stream: TextIO) -> None:
@@ -53,4 +54,4 @@ def _write_csv(results: Iterable[Result], stream: TextIO) -> None:
             writer.writerow([key, *COLUMNS])
         if isinstance(name, str) and (name[0] in "=+-@" or name[0].isspace()):
             name = f"./{name}"  # The same path, which a spreadsheet will not take for a formula.
-        writer.writerows([name, *row] for row in _rows(result.segments))
+        writer.writerows([name, *row] for row in result.segments.astype(float).round(3).tolist())

@@ -1,15 +1,24 @@
-"""Train the compact model on unlabelled photos."""
+"""Train or fine-tune the compact model on unlabelled photos, a video or a bag."""
 
 import argparse
+from functools import partial
+from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from sold2_ros.cli.flags import add_flags, given
 from sold2_ros.lines.settings import Setup
 from sold2_ros.training.recipe import Recipe
 
+if TYPE_CHECKING:
+    from sold2_ros.training.library import Source
+
+MAX_FRAMES = 300
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("photos", type=Path, metavar="PHOTO_FOLDER")
+    parser.add_argument("input", type=Path, metavar="PATH", help="A folder of photos, a video or a bag.")
+    parser.add_argument("--topic", help="The bag's image topic, if it has several cameras.")
     parser.add_argument(
         "-o",
         "--output",
@@ -24,10 +33,33 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     from sold2_ros.device import choose_device
-    from sold2_ros.training.loop import train
+    from sold2_ros.training.labels import teacher_of
+    from sold2_ros.training.library import labelled_photos
+    from sold2_ros.training.loop import first_model, train, trial_step
 
-    recipe = Recipe(**given(options, Recipe))
-    device, _ = choose_device(Setup(**given(options, Setup)).device)
-    weights = train(options.photos, options.output, recipe, device)
+    recipe = Recipe.of(**given(options, Recipe))
+    first_model(recipe)  # A bad --init is refused before minutes of labelling.
+    device, _ = choose_device(Setup(**given(options, Setup)).device, trial_step)
+    sources, teacher = _sources(options.input, options.topic), teacher_of(recipe.teacher, device)
+    weights = train(
+        labelled_photos(sources, options.output / "labels", recipe, teacher), options.output, recipe, device
+    )
     print(f"Wrote {weights}. Use it with --model or model:=")
     return 0
+
+
+def _sources(path: Path, topic: str | None) -> list["Source"]:
+    """Every photo, or frames spread evenly through a recording: neighbouring ones teach little."""
+    from sold2_ros.photos import SUFFIXES, find_photos, read_photo
+
+    if not path.exists() or path.suffix.lower() in SUFFIXES or (path.is_dir() and not any(path.glob("metadata.yaml"))):
+        return [(str(each), partial(read_photo, each)) for each in find_photos(path)]
+
+    from sold2_ros.messages.bags import decoded  # Photos need no rosbags, which a GPU host may lack.
+    from sold2_ros.messages.image import pixels_of
+    from sold2_ros.messages.recordings import Recording
+
+    recording = Recording(path, ["line_detector"], {"image": topic or ""})
+    frames = (each for each in recording.as_stored() if each.topic == "image")
+    chosen = islice(frames, 0, None, recording.frames // MAX_FRAMES + 1)
+    return [(f"a frame of {path}", partial(pixels_of, decoded(each))) for each in chosen]

@@ -1,6 +1,9 @@
 """One call from an image to its line segments."""
 
 import os
+from collections.abc import Sequence
+from functools import partial
+from itertools import groupby, islice
 from typing import Any
 
 import numpy as np
@@ -9,9 +12,9 @@ from numpy.typing import NDArray
 
 from sold2_ros.device import choose_device
 from sold2_ros.lines.camera import Camera
-from sold2_ros.lines.networks.compact import CompactNet
+from sold2_ros.lines.graphs import Frames, captured
 from sold2_ros.lines.networks.inference import Inference
-from sold2_ros.lines.networks.weights import load_network
+from sold2_ros.lines.networks.weights import load_model
 from sold2_ros.lines.pipeline import run_stages
 from sold2_ros.lines.seams import joined_across_views
 from sold2_ros.lines.segments import Segments
@@ -20,9 +23,7 @@ from sold2_ros.lines.trial import prove_gpu, trial_maps, trial_picture
 from sold2_ros.lines.views import View, pinhole_views
 from sold2_ros.lines.working_image import rescaled, working_image
 
-
-def suited_settings(model: str | os.PathLike[str]) -> Settings:
-    return Settings() if isinstance(load_network(model), CompactNet) else Settings.paper()
+GPU_BATCH = 8
 
 
 class LineDetector:
@@ -35,10 +36,13 @@ class LineDetector:
     def __init__(
         self, model: str | os.PathLike[str] = "compact", device: str = "auto", settings: Settings | None = None
     ) -> None:
-        network = load_network(model)
-        self.settings = settings or suited_settings(model)
+        network, suited = load_model(model)
+        self.settings = settings or suited
         self.device, self.device_reason = choose_device(device, lambda gpu: prove_gpu(network, self.settings, gpu))
         self._inference = Inference(network, self.device)
+        self._frames = Frames(
+            self._inference, partial(captured, device=self.device) if self.device.type == "cuda" else None
+        )
 
     def __call__(self, image: NDArray[Any], camera: Camera | None = None) -> Segments:
         """With the `camera` of a distorted image, an edge that is straight in the world is one segment."""
@@ -47,21 +51,36 @@ class LineDetector:
         if views := camera and pinhole_views(camera, image.shape[:2], grey.shape):
             found = views.segments([self._segments_of(view, grey, settings) for view in views.each])
         else:
-            found = run_stages(*self._inference(grey), settings)
-        return Segments(rescaled(found.endpoints, grey.shape, image.shape), found.scores)
+            (found,) = self._frames(grey[None], settings)
+        return _in_pixels_of(image, grey, found)
+
+    def batch(self, images: Sequence[NDArray[Any]]) -> list[Segments]:
+        """Each image's segments. On a GPU, images of one size pass through the network together."""
+        settings = self.settings
+        greys = [working_image(image, settings.max_side) for image in images]
+        found: list[Segments] = []
+        for _, alike in groupby(greys, key=np.shape):
+            # A CPU is faster on one image at a time, which stays in its cache.
+            while chunk := list(islice(alike, GPU_BATCH if self.device.type == "cuda" else 1)):
+                found += self._frames(np.stack(chunk), settings)
+        return list(map(_in_pixels_of, images, greys, found))
 
     def maps(self, image: NDArray[Any]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
         """The junction map and the line heatmap: (H, W) probabilities at the working size."""
-        junction_map, heatmap = self._inference(working_image(image, self.settings.max_side))
+        (junction_map,), (heatmap,) = self._inference(working_image(image, self.settings.max_side)[None])
         return junction_map.cpu().numpy(), heatmap.cpu().numpy()
 
     def warm_up(self) -> None:
         """Compile or load every kernel that the current settings use, so that the first image does not wait."""
-        self._inference(trial_picture())
+        self._inference(trial_picture()[None])
         run_stages(*trial_maps(self.device), self.settings)
         joined_across_views(np.empty((0, 2, 3)), np.empty(0, np.float32), np.empty(0, np.int64), 0.0)
 
     def _segments_of(self, view: View, grey: NDArray[Any], settings: Settings) -> Segments:
-        junction_map, heatmap = self._inference(view.picture(grey))
+        (junction_map,), (heatmap,) = self._inference(view.picture(grey)[None])
         seen = torch.from_numpy(view.seen).to(self.device)
         return run_stages(junction_map * seen, heatmap * seen, settings)
+
+
+def _in_pixels_of(image: NDArray[Any], grey: NDArray[Any], found: Segments) -> Segments:
+    return Segments(rescaled(found.endpoints, grey.shape, image.shape), found.scores)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 
 from sold2_ros.lines.segments import Segments
@@ -14,7 +14,7 @@ from sold2_ros.lines.stages.pairs import pair_junctions
 from sold2_ros.lines.stages.refinement import refine_heatmap
 from sold2_ros.lines.stages.ridges import trace_ridges
 from sold2_ros.lines.stages.suppression import not_covered, passes_no_junction
-from sold2_ros.lines.stages.verification import plausible, verify
+from sold2_ros.lines.stages.verification import REJECTED, plausible, verify
 
 
 def segments_from_maps(
@@ -28,43 +28,57 @@ def segments_from_maps(
     return run_stages(junction_map, heatmap, settings or Settings())
 
 
-@torch.inference_mode()
 def run_stages(junction_map: Tensor, heatmap: Tensor, settings: Settings) -> Segments:
-    """The method itself, on contiguous float32 maps."""
+    return best_first(scored_candidates(junction_map, heatmap, settings).cpu().numpy(), heatmap.shape)
+
+
+@torch.inference_mode()
+def scored_candidates(junction_map: Tensor, heatmap: Tensor, settings: Settings, capacity: int = 0) -> Tensor:
+    """The method itself, on contiguous float32 maps: rows of x1, y1, x2, y2 and a score, which may be REJECTED.
+
+    With a `capacity` for each pass of ridge seeds, every list has a fixed length and the host waits for nothing.
+    If that is too few, the scores are NaN.
+    """
     refined = refine_heatmap(heatmap, settings.max_gain) if settings.refine_heatmap else heatmap
-    find_lines = _lines_along_ridges if settings.candidates == "ridge" else _lines_between_junctions
-    segments, scores = find_lines(junction_map, heatmap, refined, settings)
+    if settings.candidates == "ridge":
+        segments, scores = _lines_along_ridges(junction_map, heatmap, refined, settings, capacity)
+    else:
+        segments, scores = _lines_between_junctions(junction_map, heatmap, refined, settings)
     if settings.refine_endpoints:
-        segments = refine_endpoints(segments, heatmap)
-    return _best_first(segments, scores, heatmap.shape)
+        refine_endpoints(segments, scores, heatmap)
+    return torch.cat([segments, scores[:, None]], dim=1)
 
 
 def _lines_along_ridges(
-    junction_map: Tensor, heatmap: Tensor, refined: Tensor, settings: Settings
+    junction_map: Tensor, heatmap: Tensor, refined: Tensor, settings: Settings, capacity: int
 ) -> tuple[Tensor, Tensor]:
-    candidates, strengths = trace_ridges(heatmap, settings)
-    candidates = anchor_on_junctions(candidates, junction_map, settings.anchor_radius)
+    candidates, strengths = trace_ridges(heatmap, settings, capacity)
+    anchor_on_junctions(candidates, junction_map, settings.anchor_radius)
+    is_live = strengths > 0
     if settings.suppress_candidates:
-        candidates = candidates[not_covered(candidates, strengths, settings.suppression_distance)]
-    return verify(candidates, heatmap, refined, settings)
+        is_live = not_covered(candidates, strengths, is_live, settings.suppression_distance)
+    scores = verify(candidates, is_live, heatmap, refined, settings)
+    if capacity:
+        scores.masked_fill_(strengths[capacity - 1 :: capacity].any(), torch.nan)
+    return candidates, scores
 
 
 def _lines_between_junctions(
     junction_map: Tensor, heatmap: Tensor, refined: Tensor, settings: Settings
 ) -> tuple[Tensor, Tensor]:
     junctions = find_junctions(junction_map, settings)
-    # The paper suppresses first. The two steps commute, and verification leaves far fewer pairs to test.
-    segments, scores = verify(plausible(pair_junctions(junctions), refined, settings), heatmap, refined, settings)
+    candidates = plausible(pair_junctions(junctions), refined, settings)
+    is_live = torch.ones_like(candidates[:, 0], dtype=torch.bool)
     if settings.suppress_candidates:
-        clear = passes_no_junction(segments, junctions, settings.suppression_distance)
-        segments, scores = segments[clear], scores[clear]
-    return segments, scores
+        is_live = passes_no_junction(candidates, junctions, settings.suppression_distance)
+    return candidates, verify(candidates, is_live, heatmap, refined, settings)
 
 
-def _best_first(segments: Tensor, scores: Tensor, shape: torch.Size) -> Segments:
-    scores, order = scores.sort(descending=True, stable=True)
-    endpoints = segments[order].reshape(-1, 2, 2).cpu().numpy()
-    return Segments(endpoints.clip(0, np.array([shape[1] - 1, shape[0] - 1], np.float32)), scores.cpu().numpy())
+def best_first(table: NDArray[np.float32], shape: tuple[int, ...]) -> Segments:
+    table = table[table[:, 4] != REJECTED]
+    table = table[np.argsort(-table[:, 4], kind="stable")]
+    corner = np.array([shape[1] - 1, shape[0] - 1], np.float32)
+    return Segments(table[:, :4].reshape(-1, 2, 2).clip(0, corner), table[:, 4].copy())
 
 
 def _probabilities(name: str, values: ArrayLike | Tensor) -> Tensor:

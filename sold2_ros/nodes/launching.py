@@ -22,6 +22,7 @@ from sold2_ros.setting import specs
 COMMON = {
     "namespace": ("", "The namespace of the nodes."),
     "params_file": ("", "A YAML file of parameters. Launch arguments override it."),
+    "threads": ("", "How many CPU cores each node uses. Unset: as in params_file, or all."),
     "autostart": ("", "Set to false to leave the nodes unconfigured, for a lifecycle manager."),
     "use_sim_time": ("", "Follow /clock, which bag:= then publishes."),
     "bag": ("", "A bag, a video or a folder of photos to replay into the nodes. 'room' is a generated scene."),
@@ -78,6 +79,7 @@ def _actions(context: LaunchContext, nodes: Sequence[str]) -> list[Action]:
     ours = {"package": "sold2_ros", "remappings": list(topics.items()), "on_exit": _stop_on_failure, **shared}
     clock = {"use_sim_time": is_on("use_sim_time")} if given("use_sim_time") else {}
     start = {"autostart": is_on("autostart")} if given("autostart") else {}
+    start |= {"threads": typed("threads", int)} if given("threads") else {}
     files = [Path(given("params_file")).expanduser().resolve(strict=True)] if given("params_file") else []
     which = nodes[0] if len(nodes) == 1 else "both"
 

@@ -9,7 +9,8 @@ from typing import Any
 from cv_bridge import CvBridge
 from numpy.typing import NDArray
 
-from sold2_ros.lines.detector import LineDetector, suited_settings
+from sold2_ros.lines.detector import LineDetector
+from sold2_ros.lines.networks.weights import load_model
 from sold2_ros.lines.overlay import draw_overlay
 from sold2_ros.lines.settings import Setup
 from sold2_ros.messages.bags import Record, decoded, stamp_of
@@ -39,7 +40,7 @@ class LineDetectorNode(ManagedNode):
         super().__init__("line_detector", "lines")
         self._setup = Parameters(self, Setup(), live=False).current()
         self._transports = Parameters(self, Transports(), live=False).current()
-        self._settings = Parameters(self, self._setup.settings() or suited_settings(self._setup.model))
+        self._settings = Parameters(self, self._setup.settings() or load_model(self._setup.model)[1])
         self._geometry, self._style = Parameters(self, Geometry()), Parameters(self, MarkerStyle())
 
     def prepare(self) -> None:

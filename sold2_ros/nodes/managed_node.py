@@ -18,6 +18,7 @@ from sold2_ros.nodes.silence import why_silent
 from sold2_ros.nodes.status import ERROR, WARN, Status, StatusLog, diagnostics_message
 from sold2_ros.nodes.worker import Worker
 from sold2_ros.setting import Checked, setting
+from sold2_ros.threads import Threads
 
 POLL_SECONDS = 0.25
 STUCK_SECONDS = 30
@@ -44,6 +45,7 @@ class ManagedNode(LifecycleNode):
         self.workers: list[Worker] = []
         self.diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._startup, self._patience = Parameters(self, Startup(), live=False), Parameters(self, Patience())
+        Parameters(self, Threads(), live=False).current().apply()
         self._log, self._active_since = StatusLog(self), 0.0
         self._failure: Exception | None = None
         self._named_unknown: set[str] = set()

@@ -9,6 +9,7 @@ from pathlib import Path
 from types import FrameType
 
 from sold2_ros.errors import USER_ERRORS
+from sold2_ros.threads import spin_briefly
 
 
 class StopSignal:
@@ -47,8 +48,7 @@ def bag_player() -> int:
 def _run(name: str) -> int:
     """Call `run` in the module of that name, with ROS up."""
     stop = StopSignal()
-    # A robot's cores are shared. Threads that spin for a busy core make latency several times worse.
-    os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # Read once, when torch loads.
+    spin_briefly()
     try:
         import rclpy
         from rclpy.signals import SignalHandlerOptions

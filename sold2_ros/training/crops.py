@@ -1,84 +1,121 @@
-"""Training batches: random views of labelled pictures, as a poor camera would see them."""
+"""Training batches: pairs of random views of labelled pictures, cut on the device that trains."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple
 
 import cv2
 import numpy as np
+import torch
 from numpy.typing import NDArray
-from torch.utils.data import Dataset
+from torch import Tensor
 
+from sold2_ros.lines.backends import Array, f32, kernel, scalar
+from sold2_ros.lines.stages.rounding import floor
+from sold2_ros.training.degradation import degraded
 from sold2_ros.training.shapes import shapes_picture
-from sold2_ros.training.targets import draw_targets, transformed
+from sold2_ros.training.targets import draw_segment
 
 Labelled = tuple[NDArray[np.uint8], NDArray[np.float32]]
 CROP = 128
-DIM_SHARE = 0.35
+MIDDLE = (CROP - 1) / 2
 SHAPES_SHARE = 0.1
-SHAPES_POOL = 1000
+NARROWING = 1.3  # Averaging labels needs broad ridges. The network repeats its lines better with narrow ones.
 
 
-class Batches(Dataset[tuple[NDArray[np.float32], NDArray[np.float32]]]):
-    """Images (B, 1, CROP, CROP) and targets (B, 2, CROP, CROP).
+class Batch(NamedTuple):
+    """Crops 2n and 2n + 1 are twins: the same place, turned, scaled and degraded differently."""
 
-    A batch depends only on the seed and its step, so a resumed run sees what an unbroken one would.
-    """
+    images: Tensor  # (B, 1, CROP, CROP)
+    targets: Tensor  # (B, 2, CROP, CROP)
+    to_twin: Tensor  # (B, 2, 3): the affine map from a crop's pixels to its twin's.
 
-    def __init__(self, photos: Sequence[Labelled], batch_size: int, seed: int) -> None:
-        self._photos, self._batch_size, self._seed = photos, batch_size, seed
-        self._shapes: dict[int, Labelled] = {}
 
-    def __getitem__(self, step: int) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+class Crops:
+    """A batch depends only on the seed and its step, so a resumed run sees what an unbroken one would."""
+
+    def __init__(self, photos: Sequence[Labelled], shapes: int, seed: int, device: torch.device) -> None:
+        self._photos, self._seed, self._device = len(photos), seed, device
+        pictures, labels = zip(
+            *photos, *(shapes_picture(np.random.default_rng([seed, n, 1])) for n in range(shapes)), strict=True
+        )
+        self._pixels = self._on_device(np.concatenate([each.ravel() for each in pictures]))
+        self._segments = self._on_device(np.concatenate(labels).reshape(-1, 4))
+        sizes, counts = np.array([each.size for each in pictures]), np.array([len(each) for each in labels])
+        # For each picture: its height and width, its first pixel, its first segment and one past its last.
+        self._places = np.column_stack(
+            [[each.shape for each in pictures], sizes.cumsum() - sizes, counts.cumsum() - counts, counts.cumsum()]
+        )
+
+    def batch(self, step: int, pairs: int) -> Batch:
         rng = np.random.default_rng([self._seed, step])
-        images, targets = [], []
-        for _ in range(self._batch_size):
-            picture, segments = self._pick(rng)
-            view = _random_view(picture.shape, rng)
-            crop = cv2.warpAffine(picture, view[:2], (CROP, CROP), None, cv2.INTER_CUBIC, cv2.BORDER_REFLECT)
-            images.append(_degraded(crop, rng)[None])
-            targets.append(draw_targets(transformed(segments, view), CROP, CROP))
-        return np.stack(images), np.stack(targets)
+        is_shapes = rng.random(pairs) < SHAPES_SHARE * (len(self._places) > self._photos)
+        chosen = self._places[
+            rng.integers(*np.where(is_shapes, [[self._photos], [len(self._places)]], [[0], [self._photos]]))
+        ]
+        views = np.concatenate([_twin_views(place[:2], rng) for place in chosen])
+        inverses, places = np.linalg.inv(views), self._on_device(chosen.repeat(2, axis=0))
+        images, targets = (torch.zeros(2 * pairs, count, CROP, CROP, device=self._device) for count in (1, 2))
+        _cut[2 * pairs * CROP, CROP](self._pixels, places, self._affine(inverses), images)
+        _draw_labels[2 * pairs](self._segments, places, self._affine(views), targets)
+        targets[:, 1] **= NARROWING
+        return Batch(degraded(images, rng), targets, self._affine(views[np.arange(2 * pairs) ^ 1] @ inverses))
 
-    def _pick(self, rng: np.random.Generator) -> Labelled:
-        if rng.random() >= SHAPES_SHARE:
-            return self._photos[int(rng.integers(len(self._photos)))]
-        index = int(rng.integers(SHAPES_POOL))
-        if index not in self._shapes:
-            self._shapes[index] = shapes_picture(np.random.default_rng([self._seed, index, 1]))
-        return self._shapes[index]
+    def _affine(self, matrices: NDArray[np.floating]) -> Tensor:
+        return self._on_device(matrices[:, :2].astype(np.float32))
+
+    def _on_device(self, values: NDArray[np.generic]) -> Tensor:
+        return torch.from_numpy(values).to(self._device, non_blocking=True)
 
 
-def _random_view(shape: tuple[int, ...], rng: np.random.Generator) -> NDArray[np.float64]:
-    """A 3x3 affine map from the picture to a crop that lies inside it."""
+def _twin_views(shape: NDArray[np.integer], rng: np.random.Generator) -> NDArray[np.float64]:
+    """(2, 3, 3) affine maps from the picture to two crops that lie inside it."""
     # Cameras are mostly held upright, so lines near the pixel grid's axes deserve more than their share.
-    angle = rng.uniform(0, 360) if rng.random() < 0.6 else 90 * rng.integers(4) + rng.normal(0, 1.5)
+    angle = rng.uniform(0, 360) if rng.random() < 0.3 else 90 * rng.integers(4) + rng.normal(0, 1.5)
     stretch = np.diag(np.exp(rng.uniform(-0.1, 0.1, 2)) * (rng.choice([-1, 1]), 1))
     linear = cv2.getRotationMatrix2D((0, 0), angle, np.exp(rng.uniform(-0.25, 0.25)))[:, :2] @ stretch
-    half = (np.array(shape[::-1]) - 1) / 2
+    half = (shape[::-1] - 1) / 2
     slack = np.maximum(half - np.abs(np.linalg.inv(linear)).sum(axis=1) * CROP / 2, 0)
-    centre = half + rng.uniform(-slack, slack)
-    return np.vstack([np.column_stack([linear, (CROP - 1) / 2 - linear @ centre]), [0, 0, 1]])
+    first = np.vstack([np.column_stack([linear, MIDDLE - linear @ (half + rng.uniform(-slack, slack))]), [0, 0, 1]])
+    change = np.vstack(
+        [cv2.getRotationMatrix2D((MIDDLE, MIDDLE), rng.uniform(0, 360), np.exp(rng.uniform(-0.15, 0.15))), [0, 0, 1]]
+    )
+    change[:2, 2] += rng.uniform(-4, 4, 2)
+    return np.stack([first, change @ first])
 
 
-def _degraded(crop: NDArray[Any], rng: np.random.Generator) -> NDArray[np.float32]:
-    """Blur, exposure, noise and 8-bit rounding, in a camera's order. The result is in [0, 1]."""
-    image = crop.astype(np.float32) / 255
-    dim = rng.random() < DIM_SHARE  # Little light brings a long exposure and noise together.
-    if rng.random() < (0.7 if dim else 0.1):
-        image = cv2.filter2D(image, -1, _streak(rng)).astype(np.float32)
-    elif rng.random() < 0.15:
-        image = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.4, 1.2)).astype(np.float32)
-    image = image.clip(0, 1) ** np.float32(np.exp(rng.uniform(-0.3, 0.3)))
-    image = 1 - image if rng.random() < 0.2 else image
-    gain, noise = (rng.uniform(0.15, 0.6), rng.uniform(1, 5)) if dim else (rng.uniform(0.6, 1.1), rng.exponential(1.5))
-    noise = rng.uniform(5, 25) if rng.random() < 0.03 else noise
-    levels = image * np.float32(255 * gain) + rng.standard_normal(image.shape, np.float32) * np.float32(noise)
-    return np.rint(levels).clip(0, 255) / np.float32(255)
+@scalar
+def _mapped(affines: Array, crop: int, x: float, y: float) -> tuple[float, float]:
+    return (
+        affines[crop, 0, 0] * x + affines[crop, 0, 1] * y + affines[crop, 0, 2],
+        affines[crop, 1, 0] * x + affines[crop, 1, 1] * y + affines[crop, 1, 2],
+    )
 
 
-def _streak(rng: np.random.Generator) -> NDArray[np.float32]:
-    """A motion blur that is symmetric about its centre, so that no edge moves."""
-    streak = np.zeros((7, 7), np.float32)
-    streak[3] = np.clip(rng.uniform(1.5, 4) - np.abs(np.arange(-3, 4)), 0, 1)
-    turned = cv2.warpAffine(streak, cv2.getRotationMatrix2D((3, 3), rng.uniform(0, 180), 1), (7, 7))
-    return (turned / turned.sum()).astype(np.float32)
+@scalar
+def _cubic(t: float) -> tuple[float, float, float, float]:
+    """The weights of four neighbours, as in OpenCV's bicubic interpolation."""
+    s = f32(1) - t
+    before, after = f32(-0.75) * t * s * s, f32(-0.75) * s * t * t
+    second = (f32(1.25) * t - f32(2.25)) * t * t + f32(1)
+    return before, second, f32(1) - before - second - after, after
+
+
+@kernel
+def _cut(row: int, column: int, pixels: Array, places: Array, to_picture: Array, images: Array) -> None:
+    crop = row // CROP
+    height, width, start = places[crop, 0], places[crop, 1], places[crop, 2]
+    x, y = _mapped(to_picture, crop, f32(column), f32(row % CROP))
+    x, y = min(max(x, f32(1)), f32(width - 3)), min(max(y, f32(1)), f32(height - 3))
+    across, down, total = _cubic(x - f32(floor(x))), _cubic(y - f32(floor(y))), f32(0)
+    for i in range(4):
+        for j in range(4):
+            total += down[i] * across[j] * f32(pixels[start + (floor(y) + i - 1) * width + floor(x) + j - 1])
+    images[crop, 0, row % CROP, column] = total / f32(255)
+
+
+@kernel
+def _draw_labels(crop: int, segments: Array, places: Array, to_crop: Array, targets: Array) -> None:
+    for index in range(places[crop, 3], places[crop, 4]):
+        x1, y1 = _mapped(to_crop, crop, segments[index, 0], segments[index, 1])
+        x2, y2 = _mapped(to_crop, crop, segments[index, 2], segments[index, 3])
+        draw_segment(targets[crop], x1, y1, x2, y2)

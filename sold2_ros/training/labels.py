@@ -1,17 +1,25 @@
-"""Labels a photo with no person: the lines that OpenCV's LSD finds again from many viewpoints.
+"""Labels a photo with no person: the lines that a teacher finds again from many viewpoints.
 
-This is SOLD²'s homographic adaptation with LSD as the teacher. Averaging keeps what recurs, and settles where it ends.
+This is SOLD²'s homographic adaptation, by default with OpenCV's LSD as the teacher.
+Averaging keeps what recurs, and settles where it ends.
 """
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
 
 import cv2
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
+from sold2_ros.lines.detector import LineDetector
 from sold2_ros.lines.networks.compact import JUNCTION_AREA
 from sold2_ros.lines.pipeline import segments_from_maps
 from sold2_ros.lines.settings import Settings
 from sold2_ros.training.targets import draw_targets, transformed
 
+Teacher = Callable[[NDArray[Any]], NDArray[np.float32]]
 LSD_OFFSET = 0.125  # LSD shrinks the image to 0.8 and scales its answers back about a pixel's corner, not its centre.
 MARGIN = 8
 CONSENSUS = Settings(
@@ -25,18 +33,30 @@ CONSENSUS = Settings(
 )
 
 
-def label_photo(photo: NDArray[np.uint8], views: int, rng: np.random.Generator) -> NDArray[np.float32]:
+def teacher_of(name: str, device: torch.device) -> Teacher:
+    if name == "lsd":
+        return lambda picture: lsd_segments(picture) + np.float32(LSD_OFFSET)
+    detector = LineDetector(name, str(device))
+    detector.settings = replace(detector.settings, max_side=4096)  # A turned view is larger than its photo.
+    return lambda picture: detector(picture).endpoints
+
+
+def lsd_segments(picture: NDArray[Any]) -> NDArray[np.float32]:
+    found = cv2.createLineSegmentDetector().detect(picture)[0]
+    return np.reshape([] if found is None else found, (-1, 2, 2)).astype(np.float32)
+
+
+def label_photo(
+    photo: NDArray[np.uint8], teacher: Teacher, views: int, rng: np.random.Generator
+) -> NDArray[np.float32]:
     """(N, 2, 2) segments for a grey photo."""
-    lsd = cv2.createLineSegmentDetector()
-    # The mirrored margin moves the line that LSD finds round each view off the photo.
+    # The mirrored margin moves the line that is found round each view off the photo.
     framed = cv2.copyMakeBorder(photo, MARGIN, MARGIN, MARGIN, MARGIN, cv2.BORDER_REFLECT)
     votes = np.zeros((2, *photo.shape), np.float32)
     for _ in range(views):
         homography, size = _viewpoint(framed.shape, rng)
-        found = lsd.detect(cv2.warpPerspective(framed, homography, size, flags=cv2.INTER_CUBIC))[0]
-        if found is not None:
-            segments = transformed(found.reshape(-1, 2, 2) + LSD_OFFSET, np.linalg.inv(homography)) - MARGIN
-            votes += draw_targets(segments, *photo.shape)
+        found = teacher(cv2.warpPerspective(framed, homography, size, flags=cv2.INTER_CUBIC))
+        votes += draw_targets(transformed(found, np.linalg.inv(homography)) - MARGIN, *photo.shape)
     junction_map, heatmap = votes / views
     return segments_from_maps(junction_map / JUNCTION_AREA, heatmap, CONSENSUS).endpoints
 

@@ -1,16 +1,32 @@
 """The choices that define a training run."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from sold2_ros.setting import Checked, setting
+
+FINE_TUNING = {"steps": 3000, "learning_rate": 0.001}
 
 
 @dataclass(frozen=True)
 class Recipe(Checked):
     """The defaults are the bundled model's recipe."""
 
-    steps: int = setting(100_000, "Optimiser steps.", (1, 100_000_000))
-    batch_size: int = setting(16, "Crops in each step.", (2, 4096))
-    learning_rate: float = setting(0.004, "The peak learning rate.", (1e-6, 0.1))
+    init: str = setting(
+        "",
+        "Fine-tune these weights: compact or a path. "
+        f"The defaults are then {FINE_TUNING['steps']} steps and a rate of {FINE_TUNING['learning_rate']}.",
+    )
+    steps: int = setting(75_000, "Optimiser steps.", (1, 100_000_000))
+    batch_size: int = setting(8, "Pairs of crops in each step.", (1, 4096))
+    learning_rate: float = setting(0.005, "The peak learning rate.", (1e-6, 0.1))
+    consistency: float = setting(
+        0.75, "The share of the loss that makes a pair agree. Labels take the rest.", (0, 0.99)
+    )
+    teacher: str = setting("lsd", "What labels the photos: lsd, or any model, which then runs on the device.")
     views: int = setting(24, "Viewpoints from which each photo is labelled.", (1, 1000))
     seed: int = setting(0, "Seeds the labels, the first weights and the crops.", (0, 2**31 - 1))
+
+    @classmethod
+    def of(cls, **choices: Any) -> "Recipe":
+        return cls(**(FINE_TUNING if choices.get("init") else {}) | choices)  # type: ignore[arg-type]

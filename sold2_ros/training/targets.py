@@ -6,9 +6,12 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from sold2_ros.lines.backends import Array, scalar
 from sold2_ros.lines.networks.compact import JUNCTION_WIDTH
+from sold2_ros.lines.stages.crest import extent, turned
+from sold2_ros.lines.stages.rounding import ceil, floor
 
-RIDGE_WIDTH = 1.1  # The heatmap is exp(-d² / RIDGE_WIDTH): lines 2 px apart stay two ridges.
+RIDGE_WIDTH = 1.1  # A segment is drawn as exp(-d² / RIDGE_WIDTH): lines 2 px apart stay two ridges.
 
 
 def transformed(segments: NDArray[np.floating], homography: NDArray[np.floating]) -> NDArray[np.float32]:
@@ -19,27 +22,37 @@ def transformed(segments: NDArray[np.floating], homography: NDArray[np.floating]
 
 @njit(cache=True, nogil=True)
 def draw_targets(segments: NDArray[np.float32], height: int, width: int) -> NDArray[np.float32]:
-    """(2, H, W): a spot on each endpoint, and a ridge along each segment."""
+    """(2, H, W): the junction map and the heatmap of (N, 2, 2) segments."""
     maps = np.zeros((2, height, width), np.float32)
     for index in range(len(segments)):
         (x1, y1), (x2, y2) = segments[index, 0], segments[index, 1]
-        _draw(maps[0], x1, y1, x1, y1, JUNCTION_WIDTH)
-        _draw(maps[0], x2, y2, x2, y2, JUNCTION_WIDTH)
-        if abs(y2 - y1) > abs(x2 - x1):
-            _draw(maps[1].T, y1, x1, y2, x2, RIDGE_WIDTH)
-        else:
-            _draw(maps[1], x1, y1, x2, y2, RIDGE_WIDTH)
+        draw_segment(maps, x1, y1, x2, y2)
     return maps
 
 
-@njit(cache=True)
-def _draw(canvas: NDArray[np.float32], x1: float, y1: float, x2: float, y2: float, spread: float) -> None:
-    """Raise the pixels near a segment that is no steeper than a diagonal."""
-    dx, dy = x2 - x1, y2 - y1
-    reach = math.ceil(math.sqrt(6 * spread))
-    for x in range(max(int(min(x1, x2)) - reach, 0), min(int(max(x1, x2)) + reach + 1, canvas.shape[1])):
-        centre = round(y1 + dy * min(max((x - x1) / dx, 0), 1) if dx else y1)
-        for y in range(max(centre - reach, 0), min(centre + reach + 1, canvas.shape[0])):
-            along = min(max(((x - x1) * dx + (y - y1) * dy) / (dx * dx + dy * dy + 1e-9), 0), 1)
-            squared_distance = (x - x1 - along * dx) ** 2 + (y - y1 - along * dy) ** 2
-            canvas[y, x] = max(canvas[y, x], math.exp(-squared_distance / spread))
+@scalar
+def draw_segment(maps: Array, x1: float, y1: float, x2: float, y2: float) -> None:
+    """A spot on each end, and a ridge between them."""
+    _draw(maps[0], x1, y1, x1, y1, JUNCTION_WIDTH)
+    _draw(maps[0], x2, y2, x2, y2, JUNCTION_WIDTH)
+    _draw(maps[1], x1, y1, x2, y2, RIDGE_WIDTH)
+
+
+@scalar
+def _draw(canvas: Array, x1: float, y1: float, x2: float, y2: float, spread: float) -> None:
+    steep = abs(y2 - y1) > abs(x2 - x1)
+    (u1, v1), (du, dv), (length, breadth) = (
+        turned(steep, x1, y1),
+        turned(steep, x2 - x1, y2 - y1),
+        extent(canvas, steep),
+    )
+    reach = ceil(math.sqrt(6 * spread))
+    if max(v1, v1 + dv) < -reach or min(v1, v1 + dv) > breadth + reach:
+        return
+    for u in range(max(int(min(u1, u1 + du)) - reach, 0), min(int(max(u1, u1 + du)) + reach + 1, length)):
+        centre = floor(0.5 + (v1 + dv * min(max((u - u1) / du, 0.0), 1.0) if du else v1))
+        for v in range(max(centre - reach, 0), min(centre + reach + 1, breadth)):
+            along = min(max(((u - u1) * du + (v - v1) * dv) / (du * du + dv * dv + 1e-9), 0.0), 1.0)
+            squared_distance = (u - u1 - along * du) ** 2 + (v - v1 - along * dv) ** 2
+            place = (u, v) if steep else (v, u)
+            canvas[place] = max(canvas[place], math.exp(-squared_distance / spread))

@@ -11,6 +11,8 @@ import torch
 
 from sold2_ros import Settings, segments_from_maps
 from sold2_ros.lines import backends, pipeline
+from sold2_ros.training.crops import Crops
+from sold2_ros.training.shapes import shapes_picture
 from support.scenes import cluttered_maps
 
 pytest.importorskip("numba_cuda")
@@ -22,7 +24,7 @@ def arrays(arguments):
 
 
 def every_kernel():
-    stages = [module for name, module in sys.modules.items() if name.startswith("sold2_ros.lines.stages.")]
+    stages = [module for name, module in sys.modules.items() if name.startswith("sold2_ros.")]
     return {name for module in stages for name, value in vars(module).items() if isinstance(value, backends.kernel)}
 
 
@@ -41,6 +43,7 @@ def test_every_kernel_compiles_to_ptx(monkeypatch):
     monkeypatch.setattr(backends, "_launcher", lambda _: record)
     for settings in PRESETS:
         pipeline.segments_from_maps(*cluttered_maps(96, 128), settings)
+    Crops([shapes_picture(np.random.default_rng(0))], 0, 0, torch.device("cpu")).batch(0, 1)
     assert {body.__name__ for body in launches} == every_kernel()
 
     # Compiling a function that a kernel calls asks the driver for the card's generation.

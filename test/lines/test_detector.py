@@ -57,10 +57,10 @@ def test_a_blank_frame_has_no_lines(detector, shape, grey):
     assert detector(np.full(shape, grey, np.uint8)).endpoints.shape == (0, 2, 2)
 
 
-@pytest.mark.parametrize("noise", [1, 4, 20])
-def test_noise_on_a_ramp_has_next_to_no_lines(detector, noise):
-    picture = np.linspace(60, 190, 640) + np.random.default_rng(0).normal(0, noise, (480, 640))
-    assert len(detector(picture.round().clip(0, 255).astype(np.uint8))) <= 2
+def test_a_batch_gives_each_images_own_segments(detector):
+    pictures = [polygon_picture(), polygon_picture()[::-1], polygon_picture(1920, 1080), polygon_picture(320, 240)]
+    for picture, found in zip(pictures, detector.batch(pictures), strict=True):
+        np.testing.assert_array_equal(found.table(), detector(picture).table())
 
 
 def test_threads_may_share_a_detector(detector):

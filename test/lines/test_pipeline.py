@@ -63,9 +63,10 @@ def test_the_inlier_ratio_decides_on_a_gap():
 
 @BOTH
 def test_refinement_rescues_a_faint_line_but_does_not_raise_its_score(settings):
+    faint = 0.96 * settings.line_threshold
     junction_map, heatmap = ideal_maps(LINE)
-    assert len(segments_from_maps(junction_map, 0.48 * heatmap, replace(settings, refine_heatmap=False))) == 0
-    assert segments_from_maps(junction_map, 0.48 * heatmap, settings).scores == pytest.approx([0.48], abs=0.01)
+    assert len(segments_from_maps(junction_map, faint * heatmap, replace(settings, refine_heatmap=False))) == 0
+    assert segments_from_maps(junction_map, faint * heatmap, settings).scores == pytest.approx([faint], abs=0.01)
 
 
 def test_the_gain_cap_keeps_noise_down():

@@ -102,7 +102,7 @@ def sabotaged(probe, error):
     """The node, with a network that raises on a frame 100 pixels high."""
     script = (
         "import sys, torch; from sold2_ros.lines.networks.inference import Inference; run = Inference.__call__\n"
-        f"def call(self, grey):\n    if len(grey) == 100: raise {error}\n    return run(self, grey)\n"
+        f"def call(self, grey):\n    if grey.shape[1] == 100: raise {error}\n    return run(self, grey)\n"
         "Inference.__call__ = call; from sold2_ros.nodes.process import *; sys.exit(line_detector_node())"
     )
     return [sys.executable, "-c", script, "--ros-args", "-r", f"__ns:={probe.namespace}"]

@@ -1,11 +1,14 @@
 import cv2
 import numpy as np
 import pytest
+import torch
 
-from sold2_ros import LineDetector
+from sold2_ros import LineDetector, Settings
 from sold2_ros.cli import main
+from sold2_ros.lines.networks.weights import load_model
+from sold2_ros.messages import bags, compose
 from sold2_ros.training import loop
-from support.scenes import ideal_maps, polygon_edges, polygon_picture
+from support.scenes import assert_finds, ideal_maps, polygon_edges, polygon_picture
 
 
 @pytest.fixture
@@ -14,7 +17,7 @@ def train(tmp_path):
     cv2.imwrite(str(tmp_path / "photos/polygons.png"), polygon_picture())
 
     def train(output, *flags):
-        common = ["--views", "4", "--batch-size", "4", "--device", "cpu"]
+        common = ["--views", "4", "--batch-size", "2", "--device", "cpu"]
         return main(["train", str(tmp_path / "photos"), "-o", str(tmp_path / output), *common, *flags])
 
     return train
@@ -65,4 +68,30 @@ def test_earlier_weights_are_never_overwritten(train, tmp_path, capsys):
 def test_a_folder_without_usable_photos_is_refused(train, tmp_path, capsys):
     cv2.imwrite(str(tmp_path / "photos/polygons.png"), polygon_picture(64, 48))
     assert train("run") == 1
-    assert "holds no readable photo of at least 256 pixels a side" in capsys.readouterr().err
+    assert "holds no readable photo of at least 192 pixels a side" in capsys.readouterr().err
+
+
+def test_fine_tuning_on_a_bag_starts_from_the_bundled_model(tmp_path, capsys):
+    frames = [
+        compose.image(compose.header(0, ""), polygon_picture(320, 240) + np.uint8(number)) for number in range(20)
+    ]
+    bags.write_bag(tmp_path / "bag", [bags.encoded(time, "/image", each) for time, each in enumerate(frames)])
+    flags = ["-o", str(tmp_path / "run"), "--init", "compact", "--steps", "20", "--views", "2", "--device", "cpu"]
+    assert main(["train", str(tmp_path / "bag"), *flags]) == 0
+    assert "held_out_loss" in capsys.readouterr().err
+    tuned = LineDetector(tmp_path / "run/model.safetensors")
+    assert_finds(tuned(polygon_picture()).endpoints, polygon_edges())
+    assert not np.array_equal(tuned.maps(polygon_picture()), LineDetector().maps(polygon_picture()))
+
+
+def test_weights_carry_their_architecture_and_settings(tmp_path):
+    settings = Settings(ridge_threshold=0.123)
+    loop.save_compact(loop.CompactNet((8, 16, 24)), settings, tmp_path / "narrow", {})
+    network, loaded = load_model(tmp_path / "narrow")
+    assert (network.widths, loaded, load_model("compact")[1]) == ((8, 16, 24), settings, Settings())
+
+
+def test_the_trial_of_a_device_passes_on_the_cpu_and_a_bad_init_is_refused(train, capsys):
+    loop.trial_step(torch.device("cpu"))
+    assert train("run", "--init", "missing.safetensors") == 1
+    assert "there is no file missing.safetensors" in capsys.readouterr().err

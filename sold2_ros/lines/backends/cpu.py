@@ -49,12 +49,12 @@ def _compiled(body: Callable[..., None], dimensions: int) -> Callable[..., None]
                         body(row, column, *arguments)
 
     loop = over_items if dimensions == 1 else over_grid
-    # Numba files its cache under this name and watches only this file, so the name must change with the stages.
-    loop.__qualname__ = f"{body.__name__}_{_stages_digest()}"
+    # Numba files its cache under this name and watches only this file, so the name must change with the kernels.
+    loop.__qualname__ = f"{body.__name__}_{_digest(Path(body.__code__.co_filename).parent)}"
     return numba.njit(parallel=True, cache=True, nogil=True, error_model="numpy", forceinline=True)(loop)
 
 
 @cache
-def _stages_digest() -> str:
-    sources = sorted(Path(__file__).parents[1].glob("stages/*.py"))
+def _digest(folder: Path) -> str:
+    sources = sorted({*folder.glob("*.py"), *Path(__file__).parents[1].glob("stages/*.py")})
     return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()[:12]

@@ -1,4 +1,4 @@
-"""Runs a trained network on one image."""
+"""Runs a trained network on images."""
 
 import copy
 from itertools import pairwise
@@ -23,16 +23,19 @@ class Inference:
         _fold_batch_norms(self._network)
         self._network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
+    def __call__(self, greys: NDArray[Any]) -> tuple[Tensor, Tensor]:
+        """The junction maps and heatmaps of (B, H, W) 8-bit images of any size, left on the device."""
+        return self.on_device(torch.from_numpy(np.require(greys, requirements=["C", "W"])).to(self._device))
+
     @torch.inference_mode()
-    def __call__(self, grey: NDArray[Any]) -> tuple[Tensor, Tensor]:
-        """The junction map and heatmap of an 8-bit image of any size, left on the device."""
-        height, width = grey.shape
-        image = torch.from_numpy(np.require(grey, requirements=["C", "W"])).to(self._device)[None, None] / 255
+    def on_device(self, greys: Tensor) -> tuple[Tensor, Tensor]:
+        _, height, width = greys.shape
+        images = greys[:, None].float().div_(255)
         padding = (0, self._padding(width), 0, self._padding(height))
         if any(padding):
-            image = functional.pad(image, padding, mode="replicate")
-        junction_map, heatmap = self._network(image)
-        return junction_map[0, :height, :width].contiguous(), heatmap[0, :height, :width].contiguous()
+            images = functional.pad(images, padding, mode="replicate")
+        junction_maps, heatmaps = self._network(images)
+        return junction_maps[:, :height, :width].contiguous(), heatmaps[:, :height, :width].contiguous()
 
     def _padding(self, side: int) -> int:
         return max(-side % self._network.size_step, self._network.min_side - side)

@@ -13,9 +13,11 @@ from torch import Tensor
 from sold2_ros.files import written_whole
 from sold2_ros.lines.networks.compact import CompactNet
 from sold2_ros.lines.networks.hourglass import HourglassNet
+from sold2_ros.lines.settings import Settings
 
 Network = CompactNet | HourglassNet
 FORMAT_VERSION = 1
+TUNED_SETTINGS = ("seed_threshold", "ridge_threshold", "anchor_radius", "max_gain", "line_threshold", "inlier_ratio")
 BUNDLED = Path(__file__).with_name("compact.safetensors")
 WIREFRAME_REPO = "kornia/sold2"
 WIREFRAME_FILE = "sold2_wireframe.safetensors"
@@ -25,8 +27,8 @@ _RENAMED = {r"^(module\.|model\.)+": "", r"^backbone_net\.net\.": "backbone.", r
 _UNUSED = re.compile(r"w_(junc|heatmap|desc)$|descriptor_decoder\.|backbone\.score\.1\.")
 
 
-def load_network(model: str | os.PathLike[str]) -> Network:
-    """The network for `compact`, `wireframe` or the path of a weights file, on the CPU and ready for inference."""
+def load_model(model: str | os.PathLike[str]) -> tuple[Network, Settings]:
+    """The network for `compact`, `wireframe` or the path of a weights file, and the settings that suit it."""
     path = (
         BUNDLED if model == "compact" else _download_wireframe() if model == "wireframe" else Path(model).expanduser()
     )
@@ -38,14 +40,16 @@ def load_network(model: str | os.PathLike[str]) -> Network:
         cause = str(error).partition("\n")[0][:200] or type(error).__name__
         raise ValueError(f"{path} is not a safetensors file or a torch checkpoint of plain tensors: {cause}") from error
     if description is None:
-        return _filled(HourglassNet(), _hourglass_keys(weights), path)
+        return _filled(HourglassNet(), _hourglass_keys(weights), path), Settings.paper()
     if description["format_version"] > FORMAT_VERSION:
         raise ValueError(f"{path} has format version {description['format_version']}: upgrade sold2_ros to read it")
-    return _filled(CompactNet(tuple(description["widths"])), weights, path)
+    network = _filled(CompactNet(tuple(description["widths"])), weights, path)
+    return network, Settings(**description["settings"])
 
 
-def save_compact(network: CompactNet, path: Path, recipe: dict[str, Any]) -> None:
-    description = {"format_version": FORMAT_VERSION, "widths": network.widths, "recipe": recipe}
+def save_compact(network: CompactNet, settings: Settings, path: Path, recipe: dict[str, Any]) -> None:
+    tuned = {name: getattr(settings, name) for name in TUNED_SETTINGS}
+    description = {"format_version": FORMAT_VERSION, "widths": network.widths, "settings": tuned, "recipe": recipe}
     weights = {name: value.cpu().contiguous() for name, value in network.state_dict().items()}
     with written_whole(path) as partial:
         partial.write_bytes(safetensors.torch.save(weights, {"sold2_ros": json.dumps(description)}))

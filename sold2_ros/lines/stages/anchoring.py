@@ -11,10 +11,8 @@ from sold2_ros.lines.stages.rounding import ceil, floor
 INERTIA = 1e-6  # The weight of staying put, which decides where the junction map is empty.
 
 
-def anchor_on_junctions(candidates: Tensor, junction_map: Tensor, radius: int) -> Tensor:
-    anchored = candidates.clone()
-    _anchor[len(anchored)](anchored, junction_map, radius)
-    return anchored
+def anchor_on_junctions(candidates: Tensor, junction_map: Tensor, radius: int) -> None:
+    _anchor[len(candidates)](candidates, junction_map, radius)
 
 
 @kernel

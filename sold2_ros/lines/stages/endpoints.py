@@ -5,20 +5,21 @@ from torch import Tensor
 from sold2_ros.lines.backends import Array, kernel
 from sold2_ros.lines.stages.crest import crest_near, fit_with_slope, load, solved, store, with_point
 from sold2_ros.lines.stages.rounding import ceil, floor
+from sold2_ros.lines.stages.verification import REJECTED
 
 END_MARGIN = 1.5  # Other lines bend the crest at a junction.
 STIFFNESS = 1.0
 MAX_SHIFT = 1.5
 
 
-def refine_endpoints(segments: Tensor, heatmap: Tensor) -> Tensor:
-    refined = segments.clone()
-    _refit[len(refined)](refined, heatmap)
-    return refined
+def refine_endpoints(segments: Tensor, scores: Tensor, heatmap: Tensor) -> None:
+    _refit[len(segments)](segments, scores, heatmap)
 
 
 @kernel
-def _refit(index: int, segments: Array, heatmap: Array) -> None:
+def _refit(index: int, segments: Array, scores: Array, heatmap: Array) -> None:
+    if not scores[index] > REJECTED:
+        return
     steep, u1, v1, u2, v2 = load(segments, index)
     old_slope = (v2 - v1) / (u2 - u1)
     # The fit is of the crest's offset from the segment, so with no evidence the segment stays.

@@ -21,19 +21,23 @@ SEED_STIFFNESS = 3.0
 MAX_DRIFT = 1.0  # Pixels off the fitted line.
 MIN_SHARE_OF_MEAN = 0.5
 MAX_MISSES = 2
+NOWHERE = -1000.0
 REFIT_STEPS = 4  # Once the fit has settled. Between refits the processor can overlap the steps.
 
 
-def trace_ridges(heatmap: Tensor, settings: Settings) -> tuple[Tensor, Tensor]:
-    """The candidates and their strengths: the heatmap summed along each."""
+def trace_ridges(heatmap: Tensor, settings: Settings, capacity: int = 0) -> tuple[Tensor, Tensor]:
+    """The candidates and their strengths: the heatmap summed along each.
+
+    A `capacity` makes each pass that long, with empty places at strength 0.
+    """
     walked = torch.zeros_like(heatmap, dtype=torch.uint8)
     side = max(heatmap.shape)
     passes = []
     for spacing in SCANLINE_SPACINGS:
         is_seed = walked.new_empty(2 * ceil(side / spacing), side)
         _find_seed[is_seed.shape](heatmap, walked, spacing, settings.seed_threshold, is_seed)
-        seeds = is_seed.nonzero().contiguous()
-        candidates, strengths = heatmap.new_empty(len(seeds), 4), heatmap.new_empty(len(seeds))
+        seeds = (torch.nonzero_static(is_seed, size=capacity) if capacity else is_seed.nonzero()).contiguous()
+        candidates, strengths = heatmap.new_full((len(seeds), 4), NOWHERE), heatmap.new_zeros(len(seeds))
         _walk[len(seeds)](seeds, spacing, heatmap, settings.ridge_threshold, walked, candidates, strengths)
         passes.append((candidates, strengths))
     return torch.cat([each[0] for each in passes]), torch.cat([each[1] for each in passes])
@@ -86,6 +90,8 @@ def _walk(
     candidates: Array,
     strengths: Array,
 ) -> None:
+    if seeds[index, 0] < 0:
+        return
     steep, u = _scanline(seeds[index, 0], spacing)
     v, height = crest_near(heatmap, steep, u, float(seeds[index, 1]))
     fit = fit_with_slope(_ridge_slope(heatmap, steep, u, seeds[index, 1]), SEED_STIFFNESS)

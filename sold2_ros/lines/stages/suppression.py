@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor
 
-from sold2_ros.lines.backends import Array, kernel, scalar
+from sold2_ros.lines.backends import Array, f32, kernel, scalar
 
 Ray = tuple[float, float, float, float]  # A segment as x, y, dx, dy.
 
@@ -16,24 +16,21 @@ MAX_SLOPE = 0.3  # Of one candidate against another; at a wider angle they cross
 
 def passes_no_junction(candidates: Tensor, junctions: Tensor, distance: float) -> Tensor:
     """Which junction pairs have no third junction within `distance` between their ends."""
-    clear = torch.ones(len(candidates), dtype=torch.uint8, device=candidates.device)
-    _find_third_junction[len(candidates)](candidates, junctions, distance, clear)
-    return clear.bool()
+    clear = torch.empty_like(candidates[:, 0], dtype=torch.bool)
+    _find_third_junction[len(candidates)](candidates, *junctions.T.contiguous(), distance, clear)
+    return clear
 
 
-def not_covered(candidates: Tensor, strengths: Tensor, distance: float) -> Tensor:
-    """Which candidates have no stronger one running their way within `distance` of their midpoint."""
-    middles = (candidates[:, :2] + candidates[:, 2:]) / 2
-    middle_y, order = middles[:, 1].sort(stable=True)  # Each candidate need only meet the midpoints in its own rows.
-    top, bottom = candidates[:, 1::2].aminmax(dim=1)
-    spans = torch.searchsorted(middle_y, torch.stack([top - distance, bottom + distance], dim=1))
-    middles = middles[order]
-    active = torch.ones(len(candidates), dtype=torch.uint8, device=candidates.device)
+def not_covered(candidates: Tensor, strengths: Tensor, is_live: Tensor, distance: float) -> Tensor:
+    """Which live candidates have no stronger one running their way within `distance` of their midpoint."""
+    x1, y1, x2, y2 = candidates.unbind(1)
+    middle_y, order = torch.lerp(y1, y2, 0.5).sort(stable=True)  # Each candidate need only meet those in its rows.
+    middle_x, active = torch.lerp(x1, x2, 0.5).take(order), is_live
     for _ in range(ROUNDS):
-        survives = torch.ones_like(active)
-        _cover_weaker[len(candidates)](candidates, strengths, middles, order, spans, distance, active, survives)
+        survives = is_live.clone()
+        _cover_weaker[len(candidates)](candidates, strengths, middle_x, middle_y, order, distance, active, survives)
         active = survives
-    return active.bool()
+    return active
 
 
 @scalar
@@ -56,11 +53,20 @@ def _lies_on(ray: Ray, x: float, y: float, distance: float) -> bool:
     return (along >= 0) & (along <= squared_length) & (abs(across) <= distance * math.sqrt(squared_length))
 
 
+@scalar
+def _first_at_least(ascending: Array, value: float) -> int:
+    low, count = 0, len(ascending)
+    while count > 1:
+        low += (ascending[low + count // 2 - 1] < value) * (count // 2)
+        count -= count // 2
+    return low + (ascending[low] < value)
+
+
 @kernel
-def _find_third_junction(index: int, candidates: Array, junctions: Array, distance: float, clear: Array) -> None:
+def _find_third_junction(index: int, candidates: Array, xs: Array, ys: Array, distance: float, clear: Array) -> None:
     ray, count = _ray(candidates, index), 0
-    for junction in range(len(junctions)):
-        count += _lies_on(ray, junctions[junction, 0], junctions[junction, 1], distance)
+    for junction in range(len(xs)):
+        count += _lies_on(ray, xs[junction], ys[junction], distance)
     clear[index] = count <= 2  # Its own ends.
 
 
@@ -69,9 +75,9 @@ def _cover_weaker(
     own: int,
     candidates: Array,
     strengths: Array,
-    middles: Array,
+    middle_x: Array,
+    middle_y: Array,
     order: Array,
-    spans: Array,
     distance: float,
     active: Array,
     survives: Array,
@@ -79,11 +85,15 @@ def _cover_weaker(
     if not active[own]:
         return
     ray = _ray(candidates, own)
-    for position in range(spans[own, 0], spans[own, 1]):
-        if _lies_on(ray, middles[position, 0], middles[position, 1], distance):
-            other = order[position]
+    x, y = ray[0] + ray[2] * f32(0.5), ray[1] + ray[3] * f32(0.5)
+    half_width, half_height = abs(ray[2]) * f32(0.5) + distance, abs(ray[3]) * f32(0.5) + distance
+    first, last = _first_at_least(middle_y, y - half_height), _first_at_least(middle_y, y + half_height)
+    xs, ys, others = middle_x[first:last], middle_y[first:last], order[first:last]
+    for position in range(len(xs)):
+        if abs(xs[position] - x) <= half_width and _lies_on(ray, xs[position], ys[position], distance):
+            other = others[position]
             _, _, dx, dy = _ray(candidates, other)
             along, across = _relative(ray, ray[0] + dx, ray[1] + dy)
             weaker = strengths[other] < strengths[own] or (strengths[other] == strengths[own] and other > own)
             if weaker and abs(across) <= MAX_SLOPE * abs(along):
-                survives[other] = 0
+                survives[other] = False

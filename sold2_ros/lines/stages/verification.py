@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -16,18 +17,15 @@ PATCH_RADIUS = 3
 REJECTED = -1.0
 
 
-def verify(candidates: Tensor, heatmap: Tensor, refined: Tensor, settings: Settings) -> tuple[Tensor, Tensor]:
-    """The candidates that pass on the refined heatmap, and their scores.
+def verify(candidates: Tensor, is_live: Tensor, heatmap: Tensor, refined: Tensor, settings: Settings) -> Tensor:
+    """A score for each live candidate that passes on the refined heatmap, and REJECTED for the others.
 
     A score is taken on the raw heatmap, because refinement lifts most lines to the same height.
     """
-    max_misses = _max_misses(settings)
     scores = heatmap.new_empty(len(candidates))
-    _verify[len(candidates)](
-        candidates, heatmap, refined, settings.min_length, settings.line_threshold, max_misses, scores
-    )
-    passed = (scores != REJECTED).nonzero()[:, 0]
-    return candidates[passed], scores[passed]
+    limits = settings.min_length, settings.line_threshold, _max_misses(settings)
+    _verify[len(candidates)](candidates, is_live, heatmap, refined, *limits, scores)
+    return scores
 
 
 def plausible(candidates: Tensor, refined: Tensor, settings: Settings) -> Tensor:
@@ -68,7 +66,7 @@ def _screen(index: int, candidates: Array, near_line: Array, max_misses: int, ke
     while misses <= max_misses and turn < SAMPLES:
         for ahead in range(4):  # A few at a time, since a mispredicted exit costs more than a look-up.
             x, y = _sample(candidates, index, turn + ahead)
-            misses += near_line[int(y + 0.5) + PATCH_RADIUS, int(x + 0.5) + PATCH_RADIUS] == 0
+            misses += near_line[np.uint32(y + f32(PATCH_RADIUS + 0.5)), np.uint32(x + f32(PATCH_RADIUS + 0.5))] == 0
         turn += 4
     keep[index] = misses <= max_misses
 
@@ -77,6 +75,7 @@ def _screen(index: int, candidates: Array, near_line: Array, max_misses: int, ke
 def _verify(
     index: int,
     candidates: Array,
+    is_live: Array,
     heatmap: Array,
     refined: Array,
     min_length: float,
@@ -87,7 +86,7 @@ def _verify(
     scores[index] = REJECTED
     height, width = heatmap.shape
     length = math.hypot(candidates[index, 2] - candidates[index, 0], candidates[index, 3] - candidates[index, 1])
-    if length < min_length or length == 0:
+    if not is_live[index] or length < min_length or length == 0:
         return
     radius = f32(BASE_RADIUS + RADIUS_PER_DIAGONAL * length / math.sqrt(height * height + width * width))
     misses, total, raw_total = 0, f32(0), f32(0)
@@ -108,12 +107,16 @@ def _local_max(heatmap: Array, refined: Array, x: float, y: float, radius: float
     """The highest refined and raw values strictly within `radius` of a point."""
     height, width = heatmap.shape
     x, y = min(max(x, f32(0)), f32(width - 1)), min(max(y, f32(0)), f32(height - 1))
-    centre_x, centre_y = int(x + 0.5), int(y + 0.5)
-    peak, raw_peak = f32(0), f32(0)
-    for row in range(max(ceil(y - radius), 0), min(int(y + radius) + 1, height)):
-        for column in range(max(ceil(x - radius), 0), min(int(x + radius) + 1, width)):
+    left, top, peak, raw_peak = int(x), int(y), f32(0), f32(0)
+    # The same steps for every sample of a candidate, so that the processor can predict them.
+    reach = ceil(radius)
+    for down in range(1 - reach, reach + 1):
+        row = min(max(top + down, 0), height - 1)
+        for across in range(1 - reach, reach + 1):
+            column = min(max(left + across, 0), width - 1)
             near = (f32(column) - x) ** 2 + (f32(row) - y) ** 2 < radius * radius
-            in_patch = (column - centre_x) ** 2 + (row - centre_y) ** 2 <= PATCH_RADIUS**2
-            counts = f32(near & in_patch)
-            peak, raw_peak = max(peak, refined[row, column] * counts), max(raw_peak, heatmap[row, column] * counts)
+            if reach > 2:
+                near &= (column - int(x + 0.5)) ** 2 + (row - int(y + 0.5)) ** 2 <= PATCH_RADIUS**2
+            place = np.uint32(row), np.uint32(column)  # Unsigned, or Numba would test each for counting from the end.
+            peak, raw_peak = max(peak, refined[place] * f32(near)), max(raw_peak, heatmap[place] * f32(near))
     return peak, raw_peak

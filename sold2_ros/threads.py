@@ -1,0 +1,31 @@
+"""How our programs share the CPU. The library leaves that to its caller."""
+
+import os
+from dataclasses import dataclass
+
+from sold2_ros.setting import Checked, setting
+
+SPINS = 5000  # About a tenth of a millisecond.
+
+
+@dataclass(frozen=True)
+class Threads(Checked):
+    threads: int = setting(0, "How many CPU cores to use. 0 takes them all.", (0, 1024))
+
+    def apply(self) -> None:
+        if self.threads:
+            import cv2
+            import torch
+
+            count = min(self.threads, len(os.sched_getaffinity(0)))
+            torch.set_num_threads(count)  # The kernels follow it.
+            cv2.setNumThreads(count)
+
+
+def spin_briefly() -> None:
+    """Have OpenMP's threads wait awake from one step to the next, but not for a core that another program holds.
+
+    By default they spin for milliseconds, which makes a busy robot several times slower. Call it before torch loads.
+    """
+    if "OMP_WAIT_POLICY" not in os.environ:
+        os.environ.setdefault("GOMP_SPINCOUNT", str(SPINS))

@@ -1,0 +1,40 @@
+import json
+from pathlib import Path
+
+import cv2
+import pytest
+
+from sold2_ros.cli import main
+from support.scenes import polygon_edges, polygon_picture
+
+
+@pytest.fixture(autouse=True)
+def in_a_folder_with_a_photo(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    cv2.imwrite("a.PNG", polygon_picture(1280, 960))
+
+
+@pytest.mark.parametrize(("start", "between", "end"), [("", " ", "\n"), ("\ufeff# x1,y1,x2,y2\r\n", ", ", "\r\n\r\n")])
+def test_labels_give_accuracy_at_the_working_size(start, between, end):
+    rows = polygon_edges(1280, 960).reshape(-1, 4).astype(str)
+    Path("a.txt").write_bytes((start + "".join(between.join(row) + end for row in rows)).encode())
+    assert main(["evaluate", ".", "-o", "scores.json", "--picture", "out/both.png"]) == 0
+    scores = json.loads(Path("scores.json").read_text())
+    assert min(scores["sold2_ros"][name] for name in ("F", "rep_s", "rep_dark")) > 0.95
+    assert (scores["sold2_ros"]["segments"], scores["LSD"]["F"] > 0.95) == (11, True)
+    assert cv2.imread("out/both.png").shape == (2 * 750, 2 * 964, 3)
+
+
+def test_without_labels_there_is_repeatability_and_a_picture(capsys):
+    Path("cut.jpg").write_bytes(b"")
+    assert main(["evaluate", "."]) == 0
+    table = {line.split()[0]: line.split()[1:] for line in capsys.readouterr().out.splitlines()}
+    assert (table["sold2_ros"], table["rep_o"][0], "F" in table) == (["LSD"], "1.000", False)
+    assert len(list(Path().glob("evaluation_*.png"))) == 1
+
+
+@pytest.mark.parametrize("text", ["1 2 3", "1 2 3 four", "1 2 3 nan", "0 0.5 0.5 0.2 0.2"])
+def test_other_label_files_are_refused_by_name(capsys, text):
+    Path("a.txt").write_text(text)
+    assert main(["evaluate", "."]) == 1
+    assert "a.txt does not hold x1 y1 x2 y2" in capsys.readouterr().err
