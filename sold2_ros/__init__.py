@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from sold2_ros.threads import spin_briefly
+
 if TYPE_CHECKING:
     from sold2_ros.lines.camera import Camera
     from sold2_ros.lines.depth import lift_segments
@@ -15,6 +17,8 @@ if TYPE_CHECKING:
     from sold2_ros.matching.overlap import patch_overlaps
     from sold2_ros.matching.report import Level
     from sold2_ros.matching.settings import Thresholds
+
+spin_briefly()
 
 __version__ = "0.1.0"
 __all__ = [

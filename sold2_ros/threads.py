@@ -1,11 +1,11 @@
-"""How our programs share the CPU. The library leaves that to its caller."""
+"""How the CPU is shared with the rest of a robot."""
 
 import os
 from dataclasses import dataclass
 
 from sold2_ros.setting import Checked, setting
 
-SPINS = 5000  # About a tenth of a millisecond.
+SPINS = 10_000  # A tenth of a millisecond or two.
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,8 @@ class Threads(Checked):
 def spin_briefly() -> None:
     """Have OpenMP's threads wait awake from one step to the next, but not for a core that another program holds.
 
-    By default they spin for milliseconds, which makes a busy robot several times slower. Call it before torch loads.
+    By default they spin for milliseconds, which makes a frame 40 times slower on a busy computer. torch reads this
+    once, as it loads.
     """
     if "OMP_WAIT_POLICY" not in os.environ:
         os.environ.setdefault("GOMP_SPINCOUNT", str(SPINS))

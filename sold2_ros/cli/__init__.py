@@ -9,7 +9,7 @@ from sold2_ros import __version__
 from sold2_ros.cli import demo, detect, evaluate, match, train
 from sold2_ros.cli.flags import add_flags, given
 from sold2_ros.errors import USER_ERRORS
-from sold2_ros.threads import Threads, spin_briefly
+from sold2_ros.threads import Threads
 
 INTERRUPTED = 130
 
@@ -29,7 +29,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("sold2_ros").setLevel(logging.INFO)
     try:
-        spin_briefly()
         Threads(**given(options, Threads)).apply()
         return int(options.run(options))
     except USER_ERRORS as error:

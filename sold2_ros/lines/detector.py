@@ -14,7 +14,7 @@ from sold2_ros.device import choose_device
 from sold2_ros.lines.camera import Camera
 from sold2_ros.lines.graphs import Frames, captured
 from sold2_ros.lines.networks.inference import Inference
-from sold2_ros.lines.networks.weights import load_model
+from sold2_ros.lines.networks.weights import load_network, suited_settings
 from sold2_ros.lines.pipeline import run_stages
 from sold2_ros.lines.seams import joined_across_views
 from sold2_ros.lines.segments import Segments
@@ -36,8 +36,8 @@ class LineDetector:
     def __init__(
         self, model: str | os.PathLike[str] = "compact", device: str = "auto", settings: Settings | None = None
     ) -> None:
-        network, suited = load_model(model)
-        self.settings = settings or suited
+        network = load_network(model)
+        self.settings = settings or suited_settings(model)
         self.device, self.device_reason = choose_device(device, lambda gpu: prove_gpu(network, self.settings, gpu))
         self._inference = Inference(network, self.device)
         self._frames = Frames(
@@ -72,7 +72,7 @@ class LineDetector:
 
     def warm_up(self) -> None:
         """Compile or load every kernel that the current settings use, so that the first image does not wait."""
-        self._inference(trial_picture()[None])
+        self._inference(np.tile(trial_picture(), (1, 5, 5)))  # A usual frame's size, to have its memory in hand.
         run_stages(*trial_maps(self.device), self.settings)
         joined_across_views(np.empty((0, 2, 3)), np.empty(0, np.float32), np.empty(0, np.int64), 0.0)
 

@@ -10,7 +10,7 @@ from cv_bridge import CvBridge
 from numpy.typing import NDArray
 
 from sold2_ros.lines.detector import LineDetector
-from sold2_ros.lines.networks.weights import load_model
+from sold2_ros.lines.networks.weights import suited_settings
 from sold2_ros.lines.overlay import draw_overlay
 from sold2_ros.lines.settings import Setup
 from sold2_ros.messages.bags import Record, decoded, stamp_of
@@ -40,16 +40,20 @@ class LineDetectorNode(ManagedNode):
         super().__init__("line_detector", "lines")
         self._setup = Parameters(self, Setup(), live=False).current()
         self._transports = Parameters(self, Transports(), live=False).current()
-        self._settings = Parameters(self, self._setup.settings() or load_model(self._setup.model)[1])
+        self._settings = Parameters(self, self._setup.settings() or suited_settings(self._setup.model))
         self._geometry, self._style = Parameters(self, Geometry()), Parameters(self, MarkerStyle())
 
     def prepare(self) -> None:
-        self._detector = detector = LineDetector(self._setup.model, self._setup.device, self._settings.current())
-        self.get_logger().info(f"Warming up {self._setup.model} on {detector.device}: {detector.device_reason}")
+        self.workers.append(Worker(self._answer_newest, self._load_detector))
         self._lifter = Lifter(self, self._geometry.current, self._style.current)
-        self.workers += [Worker(self._answer_newest, detector.warm_up), self._lifter.worker]
+        self.workers.append(self._lifter.worker)
         for name, kind in LINE_OUTPUTS.items():
             self.advertise(name, kind, 1 if kind == IMAGE else QUEUE_DEPTH)
+
+    def _load_detector(self) -> None:
+        self._detector = detector = LineDetector(self._setup.model, self._setup.device, self._settings.current())
+        self.get_logger().info(f"Warming up {self._setup.model} on {detector.device}: {detector.device_reason}")
+        detector.warm_up()
 
     def start(self) -> None:
         self._newest: deque[Record] = deque(maxlen=1)

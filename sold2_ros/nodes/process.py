@@ -9,7 +9,6 @@ from pathlib import Path
 from types import FrameType
 
 from sold2_ros.errors import USER_ERRORS
-from sold2_ros.threads import spin_briefly
 
 
 class StopSignal:
@@ -48,7 +47,6 @@ def bag_player() -> int:
 def _run(name: str) -> int:
     """Call `run` in the module of that name, with ROS up."""
     stop = StopSignal()
-    spin_briefly()
     try:
         import rclpy
         from rclpy.signals import SignalHandlerOptions

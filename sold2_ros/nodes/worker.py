@@ -6,7 +6,11 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 
 class Worker:
-    """A thread that runs `job` again whenever it is woken. It starts with `warm_up`: a thread's first call is slow."""
+    """A thread that runs `job` again whenever it is woken.
+
+    It starts with `warm_up`, where all set-up that uses torch belongs: each thread that does gets its own OpenMP team,
+    and a second team slows the first by a quarter.
+    """
 
     def __init__(self, job: Callable[[], None], warm_up: Callable[[], object]) -> None:
         self._job, self._pool = job, ThreadPoolExecutor(1)

@@ -15,7 +15,7 @@ from tqdm import tqdm
 
 from sold2_ros.files import written_whole
 from sold2_ros.lines.networks.compact import CompactNet
-from sold2_ros.lines.networks.weights import load_model, save_compact
+from sold2_ros.lines.networks.weights import load_network, save_compact, suited_settings
 from sold2_ros.lines.settings import Settings
 from sold2_ros.training.crops import Batch, Crops, Labelled
 from sold2_ros.training.loss import map_loss
@@ -34,10 +34,10 @@ log = logging.getLogger(__name__)
 
 def first_model(recipe: Recipe) -> tuple[CompactNet, Settings]:
     torch.manual_seed(recipe.seed)
-    network, settings = load_model(recipe.init) if recipe.init else (CompactNet(), Settings())
+    network = load_network(recipe.init) if recipe.init else CompactNet()
     if not isinstance(network, CompactNet):
         raise ValueError(f"init must be a compact model. {recipe.init} can be the teacher instead")
-    return network.train().requires_grad_(), settings
+    return network.train().requires_grad_(), suited_settings(recipe.init) if recipe.init else Settings()
 
 
 def train(photos: Sequence[Labelled], run: Path, recipe: Recipe, device: torch.device) -> Path:

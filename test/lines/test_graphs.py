@@ -10,7 +10,7 @@ from benchmarks.inputs import hard_pictures
 from sold2_ros import Settings
 from sold2_ros.lines import graphs
 from sold2_ros.lines.networks.inference import Inference
-from sold2_ros.lines.networks.weights import load_model
+from sold2_ros.lines.networks.weights import load_network
 from support.scenes import polygon_picture
 
 
@@ -26,7 +26,7 @@ def run(detector):
 
         return replay
 
-    frames = graphs.Frames(Inference(load_model("compact")[0], torch.device("cpu")), capture)
+    frames = graphs.Frames(Inference(load_network("compact"), torch.device("cpu")), capture)
 
     def run(*pictures, settings=detector.settings):
         replays.clear()

@@ -109,9 +109,9 @@ def test_a_misspelt_model_lists_the_choices():
 
 
 def test_a_newer_format_is_refused(tmp_path):
-    metadata = {"sold2_ros": json.dumps({"format_version": 2})}
+    metadata = {"sold2_ros": json.dumps({"format_version": 99})}
     safetensors.torch.save_file({"a": torch.zeros(1)}, tmp_path / "new.safetensors", metadata)
-    with pytest.raises(ValueError, match="format version 2: upgrade"):
+    with pytest.raises(ValueError, match="format version 99: upgrade"):
         LineDetector(tmp_path / "new.safetensors")
 
 

@@ -5,7 +5,7 @@ import torch
 
 from sold2_ros import LineDetector, Settings
 from sold2_ros.cli import main
-from sold2_ros.lines.networks.weights import load_model
+from sold2_ros.lines.networks.weights import load_network, suited_settings
 from sold2_ros.messages import bags, compose
 from sold2_ros.training import loop
 from support.scenes import assert_finds, ideal_maps, polygon_edges, polygon_picture
@@ -87,8 +87,8 @@ def test_fine_tuning_on_a_bag_starts_from_the_bundled_model(tmp_path, capsys):
 def test_weights_carry_their_architecture_and_settings(tmp_path):
     settings = Settings(ridge_threshold=0.123)
     loop.save_compact(loop.CompactNet((8, 16, 24)), settings, tmp_path / "narrow", {})
-    network, loaded = load_model(tmp_path / "narrow")
-    assert (network.widths, loaded, load_model("compact")[1]) == ((8, 16, 24), settings, Settings())
+    network, loaded = load_network(tmp_path / "narrow"), suited_settings(tmp_path / "narrow")
+    assert (network.widths, loaded, suited_settings("compact")) == ((8, 16, 24), settings, Settings())
 
 
 def test_the_trial_of_a_device_passes_on_the_cpu_and_a_bad_init_is_refused(train, capsys):

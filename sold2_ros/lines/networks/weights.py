@@ -3,6 +3,8 @@
 import json
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +18,8 @@ from sold2_ros.lines.networks.hourglass import HourglassNet
 from sold2_ros.lines.settings import Settings
 
 Network = CompactNet | HourglassNet
-FORMAT_VERSION = 1
+Model = str | os.PathLike[str]
+FORMAT_VERSION = 2
 TUNED_SETTINGS = ("seed_threshold", "ridge_threshold", "anchor_radius", "max_gain", "line_threshold", "inlier_ratio")
 BUNDLED = Path(__file__).with_name("compact.safetensors")
 WIREFRAME_REPO = "kornia/sold2"
@@ -27,24 +30,24 @@ _RENAMED = {r"^(module\.|model\.)+": "", r"^backbone_net\.net\.": "backbone.", r
 _UNUSED = re.compile(r"w_(junc|heatmap|desc)$|descriptor_decoder\.|backbone\.score\.1\.")
 
 
-def load_model(model: str | os.PathLike[str]) -> tuple[Network, Settings]:
-    """The network for `compact`, `wireframe` or the path of a weights file, and the settings that suit it."""
-    path = (
-        BUNDLED if model == "compact" else _download_wireframe() if model == "wireframe" else Path(model).expanduser()
-    )
-    if not path.is_file():
-        raise FileNotFoundError(f"model must be compact, wireframe or a weights file, and there is no file {path}")
-    try:
-        weights, description = _read(path)
-    except Exception as error:  # torch.load raises whatever its unpickler meets.
-        cause = str(error).partition("\n")[0][:200] or type(error).__name__
-        raise ValueError(f"{path} is not a safetensors file or a torch checkpoint of plain tensors: {cause}") from error
+def load_network(model: Model) -> Network:
+    """The network for `compact`, `wireframe` or the path of a weights file, on the CPU and ready for inference."""
+    path = _path(model)
+    description = _description(path)
+    with _failures_named(path):
+        if _is_safetensors(path):
+            weights = safetensors.torch.load_file(path)
+        else:
+            checkpoint = torch.load(path, map_location="cpu", weights_only=True)
+            weights = dict(checkpoint.get("model_state_dict", checkpoint))
     if description is None:
-        return _filled(HourglassNet(), _hourglass_keys(weights), path), Settings.paper()
-    if description["format_version"] > FORMAT_VERSION:
-        raise ValueError(f"{path} has format version {description['format_version']}: upgrade sold2_ros to read it")
-    network = _filled(CompactNet(tuple(description["widths"])), weights, path)
-    return network, Settings(**description["settings"])
+        return _filled(HourglassNet(), _hourglass_keys(weights), path)
+    return _filled(CompactNet(tuple(description["widths"])), weights, path)
+
+
+def suited_settings(model: Model) -> Settings:
+    description = _description(_path(model))
+    return Settings.paper() if description is None else Settings(**description["settings"])
 
 
 def save_compact(network: CompactNet, settings: Settings, path: Path, recipe: dict[str, Any]) -> None:
@@ -53,6 +56,15 @@ def save_compact(network: CompactNet, settings: Settings, path: Path, recipe: di
     weights = {name: value.cpu().contiguous() for name, value in network.state_dict().items()}
     with written_whole(path) as partial:
         partial.write_bytes(safetensors.torch.save(weights, {"sold2_ros": json.dumps(description)}))
+
+
+def _path(model: Model) -> Path:
+    if model == "wireframe":
+        return _download_wireframe()
+    path = BUNDLED if model == "compact" else Path(model).expanduser()
+    if not path.is_file():
+        raise FileNotFoundError(f"model must be compact, wireframe or a weights file, and there is no file {path}")
+    return path
 
 
 def _download_wireframe() -> Path:
@@ -68,16 +80,30 @@ def _download_wireframe() -> Path:
         ) from error
 
 
-def _read(path: Path) -> tuple[dict[str, Tensor], dict[str, Any] | None]:
-    """The tensors, and the description that only the compact model's files carry."""
+def _is_safetensors(path: Path) -> bool:
     with path.open("rb") as file:
-        is_safetensors = file.read(9)[8:] == b"{"  # Its JSON header; files in the hub's cache have no suffix.
-    if not is_safetensors:
-        checkpoint = torch.load(path, map_location="cpu", weights_only=True)
-        return dict(checkpoint.get("model_state_dict", checkpoint)), None
-    with safetensors.safe_open(path, "pt") as tensors:
+        return file.read(9)[8:] == b"{"  # Its JSON header; files in the hub's cache have no suffix.
+
+
+def _description(path: Path) -> dict[str, Any] | None:
+    """What only the compact model's files carry."""
+    if not _is_safetensors(path):
+        return None
+    with _failures_named(path), safetensors.safe_open(path, "pt") as tensors:
         description = json.loads((tensors.metadata() or {}).get("sold2_ros", "null"))
-    return safetensors.torch.load_file(path), description
+    if description and description["format_version"] != FORMAT_VERSION:
+        advice = "upgrade sold2_ros to read it" if description["format_version"] > FORMAT_VERSION else "train it again"
+        raise ValueError(f"{path} has format version {description['format_version']}: {advice}")
+    return description
+
+
+@contextmanager
+def _failures_named(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # torch.load raises whatever its unpickler meets.
+        cause = str(error).partition("\n")[0][:200] or type(error).__name__
+        raise ValueError(f"{path} is not a safetensors file or a torch checkpoint of plain tensors: {cause}") from error
 
 
 def _hourglass_keys(weights: dict[str, Tensor]) -> dict[str, Tensor]:
