@@ -3,16 +3,19 @@
 import sys
 from pathlib import Path
 
-from benchmarks import library, matching, programs
+from benchmarks import library, matching, programs, stages, starting
 from benchmarks.inputs import pictures
 from benchmarks.timing import heading
 
 images = pictures(Path(sys.argv[1]) if sys.argv[1:] else None)
-heading()
 library.time_detector(images, "cpu")
-library.time_stages(images, "cpu")
-library.time_hourglass(images, "cpu")
+stages.time_each_stage(images)
+stages.time_against_floors(images)
+heading()
+library.time_variants(images, "cpu")
+library.time_against_kornia(images, "cpu")
 programs.time_detect_command(images)
 programs.time_detector_node(images)
+starting.time_starts(images)
 matching.time_library("cpu")
 programs.time_matching_programs()

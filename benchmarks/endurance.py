@@ -9,17 +9,17 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from benchmarks.inputs import Picture, at_size, pictures
-from benchmarks.programs import camera_records, node_answers
+from benchmarks.inputs import Picture, at_size, in_colour, pictures
+from benchmarks.programs import camera_records, node_answers, node_process
 from benchmarks.timing import milliseconds
 from sold2_ros import LineDetector
 
-STEADY_FRAMES, OVERLOAD_SECONDS = 900, 5
+STEADY_FRAMES, OVERLOAD_SECONDS = 150, 5
 LONG_FRAMES, LONG_HERTZ, SETTLED = 21_000, 150, 500
 
 
 def steady_and_overloaded(images: list[Picture]) -> None:
-    frames = [cv2.cvtColor(each, cv2.COLOR_GRAY2BGR) for each in at_size(images)]
+    frames = in_colour(at_size(images))
     latencies = node_answers(camera_records(frames, STEADY_FRAMES, 30))
     frame_time = statistics.median(latencies)
     print(f"640x480 colour at 30 Hz: {len(latencies)} of {STEADY_FRAMES} answered, in {frame_time:.1f} ms (median)")
@@ -37,17 +37,14 @@ def memory(images: list[Picture]) -> None:
     def changing_sizes() -> Iterator[Picture]:
         for number in range(LONG_FRAMES):
             if number in (SETTLED, LONG_FRAMES - 1):
-                megabytes.append(_child_megabytes())
+                megabytes.append(
+                    int((node_process() / "statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 1e6
+                )
             yield cv2.resize(images[number % len(images)], rng.integers(100, 320, 2))
 
     answered = len(node_answers(camera_records(changing_sizes(), LONG_FRAMES, LONG_HERTZ)))
     first, last = megabytes
     print(f"Over {answered} random sizes, memory grew from {first:.0f} to {last:.0f} MB: {last / first - 1:+.1%}")
-
-
-def _child_megabytes() -> float:
-    (child,) = Path(f"/proc/self/task/{os.getpid()}/children").read_text().split()
-    return int(Path(f"/proc/{child}/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 1e6
 
 
 if __name__ == "__main__":

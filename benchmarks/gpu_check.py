@@ -13,13 +13,14 @@ import torch
 
 from benchmarks import library, matching
 from benchmarks.agreement import share_differing
-from benchmarks.inputs import Picture, at_size, hard_pictures, pictures
+from benchmarks.inputs import SIZES, Picture, at_size, hard_pictures, pictures
 from benchmarks.timing import heading
 from sold2_ros import LineDetector, Settings, segments_from_maps
 from sold2_ros.errors import DeviceError
 from sold2_ros.lines.networks.hourglass import HourglassNet
 from sold2_ros.lines.networks.inference import Inference
 from sold2_ros.lines.trial import MAP_TOLERANCE
+from sold2_ros.training.loop import trial_step
 
 PRESETS = {"ridge": Settings(), "paper": Settings.paper(), "paper at 0.9": Settings.paper(inlier_ratio=0.9)}
 Check = tuple[str, float, float]  # What was compared, the difference, and the most that is allowed.
@@ -27,7 +28,7 @@ Check = tuple[str, float, float]  # What was compared, the difference, and the m
 
 def parity(images: list[Picture], gpu: LineDetector) -> Iterator[Check]:
     cpu = LineDetector(device="cpu")
-    frames = {f"{width}x{height}": at_size(images, width, height)[0] for width, height in [*library.SIZES, (517, 333)]}
+    frames = {f"{width}x{height}": at_size(images, width, height)[0] for width, height in [*SIZES, (517, 333)]}
     frames |= {name: each[0] for name, each in hard_pictures().items()} | {"1x1": np.zeros((1, 1), np.uint8)}
     for name, frame in frames.items():
         maps = np.stack(cpu.maps(frame))
@@ -41,6 +42,15 @@ def parity(images: list[Picture], gpu: LineDetector) -> Iterator[Check]:
 
     frame = frames["640x480"]
     yield "image to segments", share_differing(gpu(frame).endpoints, cpu(frame).endpoints, tolerance=1), 0.1
+    for name, each in frames.items():  # The first call runs step by step, the second captures, the rest replay.
+        first, *again = (gpu(each).endpoints for _ in range(5))
+        yield f"{name}: a graph's segments", max(share_differing(first, other) for other in again), 0
+    yield "graphs given up", float(gpu.device.type == "cuda" and not gpu._frames._capture), 0
+    batch = at_size(images)
+    for _ in range(3):
+        pairs = zip(gpu.batch(batch), map(gpu, batch), strict=True)
+        yield "a batch", max(share_differing(a.endpoints, b.endpoints, tolerance=1) for a, b in pairs), 0.1
+    trial_step(gpu.device)  # It raises if training could not use the device.
     hourglass = HourglassNet().eval()
     expected_maps, found = (torch.stack(Inference(hourglass, each.device)(frame[None])).cpu() for each in (cpu, gpu))
     yield "the authors' network: maps", float((found - expected_maps).abs().max()), MAP_TOLERANCE
@@ -63,9 +73,10 @@ def main() -> int:
         print(
             f"{'ok  ' if outcomes[-1] else 'FAIL'} {name} differ by {difference:.2g}, of {allowed} allowed", flush=True
         )
+    library.time_detector(images, options.device)
     heading()
-    for timing in (library.time_detector, library.time_stages, library.time_hourglass):
-        timing(images, options.device)
+    library.time_variants(images, options.device)
+    library.time_against_kornia(images, options.device)
     matching.time_library(options.device)
     print(f"{outcomes.count(True)} passed, {outcomes.count(False)} failed")
     return 0 if all(outcomes) else 1

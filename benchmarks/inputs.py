@@ -13,6 +13,7 @@ from sold2_ros.training.shapes import shapes_picture
 
 Picture = NDArray[Any]
 COUNT = 10
+SIZES = [(320, 240), (640, 480), (1920, 1080), (3840, 2160)]
 
 
 def pictures(folder: Path | None) -> list[Picture]:
@@ -28,11 +29,15 @@ def at_size(images: list[Picture], width: int = 640, height: int = 480) -> list[
     return [cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA) for image in images]
 
 
-def hard_pictures() -> dict[str, list[Picture]]:
-    """640x480 frames at the extremes."""
-    y, x = np.mgrid[:480, :640]
+def in_colour(images: list[Picture]) -> list[Picture]:
+    return [cv2.cvtColor(each, cv2.COLOR_GRAY2BGR) for each in images]
+
+
+def hard_pictures(width: int = 640, height: int = 480) -> dict[str, list[Picture]]:
+    """Frames at the extremes."""
+    y, x = np.mgrid[:height, :width]
     return {
-        "blank": [np.full((480, 640), 128, np.uint8)],
-        "noise": [np.random.default_rng(0).integers(0, 256, (480, 640), np.uint8)],
+        "blank": [np.full((height, width), 128, np.uint8)],
+        "noise": [np.random.default_rng(0).integers(0, 256, (height, width), np.uint8)],
         "checkerboard": [((x // 16 + y // 16) % 2 * 200 + 20).astype(np.uint8)],
     }

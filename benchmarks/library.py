@@ -1,5 +1,6 @@
 """The Python API, on the CPU or a GPU. kornia is timed where it is installed."""
 
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -8,27 +9,51 @@ import cv2
 import safetensors.torch
 import torch
 
-from benchmarks.inputs import Picture, at_size, hard_pictures
-from benchmarks.timing import milliseconds, row
-from sold2_ros import LineDetector, Settings, segments_from_maps
+from benchmarks.inputs import SIZES, Picture, at_size, hard_pictures
+from benchmarks.timing import heading, milliseconds, row
+from sold2_ros import Camera, LineDetector, Settings, segments_from_maps
 from sold2_ros.lines.networks.hourglass import HourglassNet
 from sold2_ros.lines.stages.junctions import find_junctions
 
-SIZES = [(320, 240), (640, 480), (1920, 1080), (3840, 2160)]
+LENSES = {
+    "barrel": Camera(500, 500, 320, 240, (-0.25, 0.08)),
+    "180° fisheye": Camera(204, 204, 320, 240, (), "equidistant"),
+}
 HAS_KORNIA = find_spec("kornia") is not None
 
 
 def time_detector(images: list[Picture], device: str) -> None:
     detector, lsd = LineDetector(device=device), cv2.createLineSegmentDetector()
-    cases = {f"{width}x{height}": at_size(images, width, height) for width, height in SIZES}
-    for name, frames in (cases | hard_pictures()).items():
-        row(f"Image to segments, {name}", milliseconds(detector, frames), "LSD", milliseconds(lsd.detect, frames))
+    heading("Image to segments: ms (times as fast as LSD)", "photos", *hard_pictures())
+    for width, height in SIZES:
+        cells = []
+        for frames in (
+            at_size(images, width, height)[: 10 if width < 2000 else 3],
+            *hard_pictures(width, height).values(),
+        ):
+            ours = milliseconds(detector, frames)
+            cells.append(f"{ours:.2f} ({milliseconds(lsd.detect, frames) / ours:.2f})")
+        print(f"| {width}x{height} | {' | '.join(cells)} |", flush=True)
 
 
-def time_stages(images: list[Picture], device: str) -> None:
+def time_variants(images: list[Picture], device: str) -> None:
+    detector, frames = LineDetector(device=device), at_size(images)
+    plain = milliseconds(detector, frames)
+    row("A batch, each image", milliseconds(detector.batch, [frames]) / len(frames), "one at a time", plain)
+    for name, camera in LENSES.items():
+        row(f"Through a {name} lens", milliseconds(partial(detector, camera=camera), frames), "a pinhole", plain)
+    frames, whole = at_size(images[:3], 1920, 1080), LineDetector(device=device, settings=Settings(max_side=1920))
+    row(
+        "1920x1080 at full size",
+        milliseconds(whole, frames),
+        "LSD",
+        milliseconds(cv2.createLineSegmentDetector().detect, frames),
+    )
+
+
+def time_against_kornia(images: list[Picture], device: str) -> None:
     detector, paper = LineDetector(device=device), Settings.paper(refine_endpoints=False)
     maps = [[torch.from_numpy(each).to(device) for each in detector.maps(image)] for image in at_size(images)]
-    row("Maps to segments, ridge", milliseconds(lambda pair: segments_from_maps(*pair), maps))
     maps = [pair for pair in maps if len(find_junctions(pair[0], paper)) == paper.max_junctions][:3]
     if not maps:
         raise SystemExit(f"No picture has {paper.max_junctions} junctions: time busier ones.")
@@ -38,9 +63,16 @@ def time_stages(images: list[Picture], device: str) -> None:
 
         theirs = milliseconds(lambda pair: kornia_segments(*pair), maps)
     row("Maps to segments, paper, 300 junctions", ours, "kornia", theirs)
+    our_network, their_network = _time_hourglass(images, device)
+    row(
+        "The authors' network, plus those stages",
+        our_network + ours,
+        "kornia",
+        theirs and their_network and theirs + their_network,
+    )
 
 
-def time_hourglass(images: list[Picture], device: str) -> None:
+def _time_hourglass(images: list[Picture], device: str) -> tuple[float, float | None]:
     """On random weights, which take as long as trained ones."""
     frames = at_size(images[:1])
     with TemporaryDirectory() as folder:
@@ -54,4 +86,4 @@ def time_hourglass(images: list[Picture], device: str) -> None:
         with torch.inference_mode():
             tensors = [torch.from_numpy(frame)[None, None] / 255 for frame in frames]
             theirs = milliseconds(lambda image: network(image.to(device))["heatmap"].cpu(), tensors)
-    row("Image to maps, the authors' network", ours, "kornia", theirs)
+    return ours, theirs

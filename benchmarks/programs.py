@@ -1,5 +1,6 @@
 """The command line and the nodes, each beside the library call that it wraps."""
 
+import os
 import statistics
 import subprocess
 import sys
@@ -12,7 +13,7 @@ from tempfile import TemporaryDirectory
 import cv2
 import numpy as np
 
-from benchmarks.inputs import Picture, at_size
+from benchmarks.inputs import SIZES, Picture, at_size, in_colour
 from benchmarks.matching import report, scan
 from benchmarks.timing import milliseconds, row
 from sold2_ros import LineDetector
@@ -21,24 +22,39 @@ from sold2_ros.messages.recordings import Recording
 from sold2_ros.nodes.replay import MARKERS, REPORT, replay
 
 FILES = 500
-FRAMES = 150
 SCANS = 100
 
 
 def time_detect_command(images: list[Picture]) -> None:
+    for (width, height), count in zip(SIZES, (2000, 1000, 200, 50), strict=True):
+        frames = in_colour(at_size(images, width, height))
+        with TemporaryDirectory() as folder:
+            for name, length in (("short", len(frames)), ("long", len(frames) + count)):
+                bags.write_bag(Path(folder, name), camera_records(frames, length, 30))
+            each = (_command("detect", Path(folder, "long")) - _command("detect", Path(folder, "short"))) / count
+        row(
+            f"`sold2 detect BAG`, {width}x{height} bgr8, each frame",
+            each,
+            "the library",
+            milliseconds(LineDetector(), frames),
+        )
     frames = at_size(images)
     with TemporaryDirectory() as folder:
         for number in range(FILES):
             cv2.imwrite(f"{folder}/{number}.jpg", frames[number % len(frames)])
         first, every = _command("detect", Path(folder, "0.jpg")), _command("detect", Path(folder))
     row("`sold2 detect`, start to exit, one file", first)
-    library = milliseconds(LineDetector(), frames)
-    row("`sold2 detect`, each further JPEG", (every - first) / (FILES - 1), "the library", library)
+    row(
+        "`sold2 detect`, each further JPEG",
+        (every - first) / (FILES - 1),
+        "the library",
+        milliseconds(LineDetector(), frames),
+    )
 
 
 def _command(name: str, path: Path) -> float:
     start = time.perf_counter()
-    subprocess.run([sys.executable, "-m", "sold2_ros.cli", name, path], check=True, capture_output=True)
+    subprocess.run([sys.executable, "-m", "sold2_ros.cli", name, path], check=True, stdout=subprocess.DEVNULL)
     return 1e3 * (time.perf_counter() - start)
 
 
@@ -56,12 +72,18 @@ def node_answers(records: Iterable[bags.Record]) -> list[float]:
     ]
 
 
+def node_process() -> Path:
+    """The /proc folder of the node that is being replayed into."""
+    return Path("/proc", Path(f"/proc/self/task/{os.getpid()}/children").read_text().strip())
+
+
 def time_detector_node(images: list[Picture]) -> None:
-    for width, height, hertz in [(640, 480, 30), (1920, 1080, 10)]:
-        frames = [cv2.cvtColor(each, cv2.COLOR_GRAY2BGR) for each in at_size(images, width, height)]
-        latencies = node_answers(camera_records(frames, FRAMES, hertz))
-        name = f"Node, {width}x{height} bgr8 at {hertz} Hz, {len(latencies)} of {FRAMES} answered"
-        row(name, statistics.median(latencies), "the library", milliseconds(LineDetector(), frames))
+    for (width, height), hertz, count in zip(SIZES, (30, 30, 10, 5), (300, 900, 100, 30), strict=True):
+        frames = in_colour(at_size(images, width, height))
+        latencies = node_answers(camera_records(frames, count, hertz))
+        name = f"Node, {width}x{height} bgr8 at {hertz} Hz: {len(latencies)} of {count} answered"
+        name += f", 99% within {np.percentile(latencies, 99):.0f} ms"
+        row(name, statistics.median(latencies), "the library", milliseconds(LineDetector(), frames, pause=1 / hertz))
 
 
 def time_matching_programs() -> None:

@@ -49,7 +49,11 @@ class Views(NamedTuple):
         scores = np.concatenate([segments.scores for segments in found])
         if len(found) > 1:
             owners = np.repeat(np.arange(len(found)), [len(segments) for segments in found])
-            rays, scores = joined_across_views(rays, scores, owners, SEAM_TOLERANCE / self.camera.fx)
+            # On a seam, a ray's two largest parts are equal.
+            parts = np.sort(np.abs(rays), axis=2)
+            near = (parts[..., 1] > parts[..., 2] * (1 - 2 * OVERLAP / self.camera.fx)).any(axis=1)
+            joined = joined_across_views(rays[near], scores[near], owners[near], SEAM_TOLERANCE / self.camera.fx)
+            rays, scores = np.concatenate([rays[~near], joined[0]]), np.concatenate([scores[~near], joined[1]])
         order = np.argsort(-scores, kind="stable")
         endpoints = self.camera.pixels(rays[order]).clip(0, (self.shape[1] - 1, self.shape[0] - 1))
         return Segments(endpoints.astype(np.float32), scores[order])

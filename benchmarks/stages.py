@@ -1,0 +1,99 @@
+"""Where a frame's time goes on the CPU, and how far each step is from what the hardware could do."""
+
+import subprocess
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import Any
+from unittest.mock import patch
+
+import torch
+from torch.utils.flop_counter import FlopCounterMode
+
+from benchmarks.inputs import SIZES, Picture, at_size
+from benchmarks.timing import heading, milliseconds
+from sold2_ros import LineDetector, Settings
+from sold2_ros.lines import pipeline
+from sold2_ros.lines.networks.weights import load_network
+from sold2_ros.lines.stages.ridges import SCANLINE_SPACINGS
+from sold2_ros.lines.stages.verification import SAMPLES
+from sold2_ros.training.scores import lengths
+
+STAGES = ("refine_heatmap", "trace_ridges", "anchor_on_junctions", "not_covered", "verify", "refine_endpoints")
+LAPS = 10
+CACHE_LINE = 64
+PEAK_SCRIPT = """
+import re, sys, numpy, sold2_ros
+peak = lambda: int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1024
+width, height, side = map(int, sys.argv[1:])
+frame = numpy.frombuffer(sys.stdin.buffer.read(), "uint8").reshape(height, width)
+detector = sold2_ros.LineDetector(device="cpu", settings=sold2_ros.Settings(max_side=side))
+detector(frame[:32, :32])
+before = peak()
+for _ in range(3):
+    detector(frame)
+print(peak() - before)
+"""
+
+
+def time_each_stage(images: list[Picture]) -> None:
+    heading("Size", "Network", *STAGES, "All, ms", "Extra MiB")
+    usual = Settings().max_side
+    for (width, height), side in [*((each, usual) for each in SIZES), *((each, 4096) for each in SIZES[2:])]:
+        frames, detector = at_size(images, width, height), LineDetector(device="cpu", settings=Settings(max_side=side))
+        times = _stage_times(detector, frames[:3] if side > usual else frames)
+        command = [sys.executable, "-c", PEAK_SCRIPT, *map(str, (width, height, side))]
+        peak = float(subprocess.check_output(command, input=frames[0].tobytes()))
+        cells = " | ".join(f"{each:.2f}" for each in times.values())
+        print(f"| {width}x{height}{', full size' * (side > usual)} | {cells} | {peak:.0f} |", flush=True)
+
+
+def time_against_floors(images: list[Picture]) -> None:
+    """A floor is the network's operations at a large matrix product's rate, or a stage's bytes at a copy's."""
+    frames, detector = at_size(images), LineDetector(device="cpu")
+    square, source, copy = torch.rand(1024, 1024), torch.rand(480, 640), torch.empty(480, 640)
+    operations_a_ms = 2 * 1024**3 / milliseconds(square.matmul, [square])
+    bytes_a_ms = 2 * source.nbytes / milliseconds(copy.copy_, [source])
+    with FlopCounterMode(display=False) as counter:
+        load_network("compact")(source[None, None])
+    found = [detector(frame).endpoints for frame in frames]
+    count, length = (sum(map(each, found)) / len(found) for each in (len, lambda ends: lengths(ends).sum()))
+    touched = {  # A look-up along a line fetches a whole cache line.
+        "refine_heatmap": 3 * source.nbytes,
+        "trace_ridges": sum(2 * source.nbytes / each for each in SCANLINE_SPACINGS) + CACHE_LINE * length,
+        "anchor_on_junctions": CACHE_LINE * count * 4 * detector.settings.anchor_radius,
+        "not_covered": CACHE_LINE * count,
+        "verify": CACHE_LINE * count * 2 * SAMPLES,
+        "refine_endpoints": CACHE_LINE * length,
+    }
+    floors = {"network": counter.get_total_flops() / operations_a_ms} | {k: v / bytes_a_ms for k, v in touched.items()}
+    times = _stage_times(detector, frames)
+    heading("Step", "ms", "Floor, ms", "Times the floor")
+    for name, floor in floors.items():
+        print(f"| {name} | {times[name]:.2f} | {floor:.2g} | {times[name] / floor:.1f} |")
+
+
+def _stage_times(detector: LineDetector, frames: list[Picture]) -> dict[str, float]:
+    seconds: dict[str, float] = defaultdict(float)
+
+    def timed(name: str, call: Callable[..., Any]) -> Callable[..., Any]:
+        def run(*arguments: Any) -> Any:
+            start = time.perf_counter()
+            result = call(*arguments)
+            seconds[name] += time.perf_counter() - start
+            return result
+
+        return run
+
+    detector.batch(frames)
+    with ExitStack() as stack:
+        stack.enter_context(
+            patch.object(detector._inference, "on_device", timed("network", detector._inference.on_device))
+        )
+        for name in STAGES:
+            stack.enter_context(patch.object(pipeline, name, timed(name, getattr(pipeline, name))))
+        for frame in frames * (laps := LAPS if len(frames) > 3 else 1):
+            timed("all", detector)(frame)
+    return {name: 1e3 * each / (laps * len(frames)) for name, each in seconds.items()}
