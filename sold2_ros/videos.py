@@ -1,4 +1,4 @@
-"""Reads and writes video files with OpenCV."""
+"""Reads and writes video files, and tells recordings from photos."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,6 +11,14 @@ from sold2_ros.photos import check_size
 
 CODECS = {".avi": "MJPG", ".mkv": "mp4v", ".mov": "mp4v", ".mp4": "mp4v"}
 VIDEO_SUFFIXES = {*CODECS, ".m4v", ".mpeg", ".mpg", ".webm"}
+BAG_SUFFIXES = {".bag", ".db3", ".mcap"}
+
+
+def is_recording(path: Path) -> bool:
+    """Whether this is a video or a bag, and not photos."""
+    if not path.is_dir():
+        return path.is_file() and path.suffix.lower() in VIDEO_SUFFIXES | BAG_SUFFIXES
+    return (path / "metadata.yaml").exists() or {each.suffix for each in path.iterdir()} in ({".db3"}, {".mcap"})
 
 
 class Video:

@@ -33,9 +33,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     from sold2_ros.cli.detect_photos import detect_in_photos
     from sold2_ros.cli.detect_recording import detect_in_recording, output_format
-    from sold2_ros.messages.recordings import is_photos
+    from sold2_ros.videos import is_recording
 
-    recordings = [each for each in options.inputs if each.exists() and not is_photos(each)]
+    recordings = [each for each in options.inputs if is_recording(each)]
     form = output_format(options, is_recording=bool(recordings))
     if not recordings and form not in ("bag", "video"):
         return detect_in_photos(options, form)

@@ -50,9 +50,10 @@ def run(options: argparse.Namespace) -> int:
 
 def _sources(path: Path, topic: str | None) -> list["Source"]:
     """Every photo, or frames spread evenly through a recording: neighbouring ones teach little."""
-    from sold2_ros.photos import SUFFIXES, find_photos, read_photo
+    from sold2_ros.photos import find_photos, read_photo
+    from sold2_ros.videos import is_recording
 
-    if not path.exists() or path.suffix.lower() in SUFFIXES or (path.is_dir() and not any(path.glob("metadata.yaml"))):
+    if not is_recording(path):
         return [(str(each), partial(read_photo, each)) for each in find_photos(path)]
 
     from sold2_ros.messages.bags import decoded  # Photos need no rosbags, which a GPU host may lack.

@@ -21,6 +21,7 @@ WIDEST = np.cos(np.radians(125))  # Beyond any lens: the black corners round a f
 OVERLAP = 20  # Pixels by which a face reaches into the next.
 SEAM_TOLERANCE = 1.2  # Pixels.
 GRID = 129
+MAX_GROWTH = 10  # Of a view over its image, in pixels.
 # Ahead, right, left, down and up. A face's rows are its own axes.
 FACES = np.array(
     [cv2.Rodrigues(np.array([x, y, 0]) * np.pi / 2)[0] for x, y in [(0, 0), (0, -1), (0, 1), (1, 0), (-1, 0)]]
@@ -88,6 +89,8 @@ def _view(camera: Camera, shape: tuple[int, int], face: NDArray[Any], points: ND
     """As sharp in its middle as the raw image is in its own."""
     pixels = points * (camera.fx, camera.fy)
     first, last = pixels.min(axis=0) - margin, pixels.max(axis=0) + margin
+    if not np.prod(last - first + 1) < MAX_GROWTH * (shape[0] + OVERLAP) * (shape[1] + OVERLAP):
+        raise ValueError(f"no real lens has the distortion {camera.distortion}: calibrate the camera again")
     pinhole = Camera(camera.fx, camera.fy, *(-first).tolist())
     grid = np.dstack(np.meshgrid(*(np.arange(side + 1) for side in np.rint(last - first))))
     sources = camera.pixels(pinhole.rays(grid) @ face).astype(np.float32)

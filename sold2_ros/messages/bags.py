@@ -36,10 +36,6 @@ class Contents(NamedTuple):
     seconds: float
 
 
-def is_bag_folder(path: Path) -> bool:
-    return (path / "metadata.yaml").exists() or any(each.suffix in STORAGES for each in path.iterdir())
-
-
 def write_bag(path: Path, records: Iterable[Record]) -> None:
     """Write a new bag in rosbag2's format 8: a folder with sqlite3 in it, or one .mcap or .db3 file.
 

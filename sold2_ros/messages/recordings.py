@@ -12,7 +12,7 @@ from sold2_ros.messages.bags import Record
 from sold2_ros.messages.image import pixels_of
 from sold2_ros.messages.topics import COMPRESSED_IMAGE, IMAGE, Names, TopicAbsentError, camera_topics, match_topics
 from sold2_ros.photos import SUFFIXES, find_photos, read_photo
-from sold2_ros.videos import VIDEO_SUFFIXES, Video
+from sold2_ros.videos import VIDEO_SUFFIXES, Video, is_recording
 
 CAMERA_FRAME = "camera_optical_frame"
 START = 1_700_000_000 * 10**9
@@ -22,11 +22,6 @@ _CHOOSERS = {"line_detector": camera_topics, "match_diagnostics": match_topics}
 NODES = tuple(_CHOOSERS)
 
 log = logging.getLogger(__name__)
-
-
-def is_photos(path: Path) -> bool:
-    """Whether this is a photo or a folder of them, and not a bag or a video."""
-    return not bags.is_bag_folder(path) if path.is_dir() else path.suffix.lower() in SUFFIXES
 
 
 class Recording:
@@ -39,7 +34,8 @@ class Recording:
         if not path.exists():
             raise FileNotFoundError(f"{path} does not exist")
         self._path = path
-        self._photos = find_photos(path) if is_photos(path) else []
+        is_photos = not is_recording(path) and (path.is_dir() or path.suffix.lower() in SUFFIXES)
+        self._photos = find_photos(path) if is_photos else []
         self._video = Video(path) if path.is_file() and path.suffix.lower() in VIDEO_SUFFIXES else None
         if self._video:
             contents, wanted = bags.Contents({"image": IMAGE}, {"image": self._video.count}, self._video.seconds), {}

@@ -17,6 +17,7 @@ from sold2_ros.lines.settings import Setup
 from sold2_ros.matching.settings import MatchSetup
 from sold2_ros.messages.line_settings import Transports
 from sold2_ros.messages.topics import CAMERA_INPUTS, MATCH_INPUTS, base_topic, camera_info_beside, short_name
+from sold2_ros.nodes.parameter_files import check_addresses_any
 from sold2_ros.setting import specs
 
 COMMON = {
@@ -81,6 +82,8 @@ def _actions(context: LaunchContext, nodes: Sequence[str]) -> list[Action]:
     start = {"autostart": is_on("autostart")} if given("autostart") else {}
     start |= {"threads": typed("threads", int)} if given("threads") else {}
     files = [Path(given("params_file")).expanduser().resolve(strict=True)] if given("params_file") else []
+    for file in files:
+        check_addresses_any(file, [f"/{given('namespace')}/{node}" for node in nodes])
     which = nodes[0] if len(nodes) == 1 else "both"
 
     actions = []

@@ -22,7 +22,7 @@ from sold2_ros.nodes.match_summary import Summary
 from sold2_ros.nodes.parameters import Parameters
 from sold2_ros.nodes.process import StopSignal
 from sold2_ros.nodes.running import spin, steady_timer
-from sold2_ros.nodes.status import Status, diagnostics_message
+from sold2_ros.nodes.status import LOG_EVERY_SECONDS, Status, diagnostics_message
 from sold2_ros.nodes.worker import Worker
 
 OUTPUTS = {"report": DIAGNOSTIC_ARRAY, "matches": MARKER_ARRAY, "node_loss": POINT_CLOUD}
@@ -60,7 +60,12 @@ class MatchDiagnosticsNode(ManagedNode):
         return bool(self.inputs[name].heard or self.count_publishers(self.inputs[name].topic))
 
     def _on_input(self, name: str, record: Record) -> None:
-        self._pairing.add(name, read_input(name, decoded(record), self._setup), time.monotonic())
+        try:
+            message = decoded(record)
+        except ValueError as error:
+            self.get_logger().warning(f"Skipped: {error}", throttle_duration_sec=LOG_EVERY_SECONDS)
+            return
+        self._pairing.add(name, read_input(name, message, self._setup), time.monotonic())
         self._advance()
 
     def _advance(self) -> None:

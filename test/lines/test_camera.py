@@ -83,3 +83,8 @@ def test_curves_run_along_the_edge(camera):
 def test_a_bad_camera_names_the_cause(arguments, cause):
     with pytest.raises(ValueError, match=cause):
         Camera(*arguments)
+
+
+def test_an_absurd_lens_is_refused_before_it_takes_memory(detector):
+    with pytest.raises(ValueError, match="no real lens has the distortion"):
+        detector(np.zeros((480, 640), np.uint8), Camera(1e4, 1e4, 320, 240, (0, 0, 100, 100)))
