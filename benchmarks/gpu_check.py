@@ -45,6 +45,9 @@ def parity(images: list[Picture], gpu: LineDetector) -> Iterator[Check]:
     for name, each in frames.items():  # The first call runs step by step, the second captures, the rest replay.
         first, *again = (gpu(each).endpoints for _ in range(5))
         yield f"{name}: a graph's segments", max(share_differing(first, other) for other in again), 0
+    for name, camera in library.LENSES.items():
+        expected, last = cpu(frame, camera).endpoints, [gpu(frame, camera).endpoints for _ in range(3)][-1]
+        yield f"a {name} lens", share_differing(last, expected, tolerance=1), 0.1
     yield "graphs given up", float(gpu.device.type == "cuda" and not gpu._frames._capture), 0
     batch = at_size(images)
     for _ in range(3):

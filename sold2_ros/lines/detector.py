@@ -7,7 +7,6 @@ from itertools import groupby, islice
 from typing import Any
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
 from sold2_ros.device import choose_device
@@ -20,7 +19,7 @@ from sold2_ros.lines.seams import joined_across_views
 from sold2_ros.lines.segments import Segments
 from sold2_ros.lines.settings import Settings
 from sold2_ros.lines.trial import prove_gpu, trial_maps, trial_picture
-from sold2_ros.lines.views import View, pinhole_views
+from sold2_ros.lines.views import pinhole_views
 from sold2_ros.lines.working_image import rescaled, working_image
 
 GPU_BATCH = 8
@@ -48,8 +47,10 @@ class LineDetector:
         """With the `camera` of a distorted image, an edge that is straight in the world is one segment."""
         settings = self.settings
         grey = working_image(image, settings.max_side)
-        if views := camera and pinhole_views(camera, image.shape[:2], grey.shape):
-            found = views.segments([self._segments_of(view, grey, settings) for view in views.each])
+        if views := camera and pinhole_views(camera, image.shape[:2], grey.shape, self.device):
+            found = views.segments(
+                [self._frames(each.picture(grey)[None], settings, each.seen)[0] for each in views.each]
+            )
         else:
             (found,) = self._frames(grey[None], settings)
         return _in_pixels_of(image, grey, found)
@@ -75,11 +76,6 @@ class LineDetector:
         self._inference(np.tile(trial_picture(), (1, 5, 5)))  # A usual frame's size, to have its memory in hand.
         run_stages(*trial_maps(self.device), self.settings)
         joined_across_views(np.empty((0, 2, 3)), np.empty(0, np.float32), np.empty(0, np.int64), 0.0)
-
-    def _segments_of(self, view: View, grey: NDArray[Any], settings: Settings) -> Segments:
-        (junction_map,), (heatmap,) = self._inference(view.picture(grey)[None])
-        seen = torch.from_numpy(view.seen).to(self.device)
-        return run_stages(junction_map * seen, heatmap * seen, settings)
 
 
 def _in_pixels_of(image: NDArray[Any], grey: NDArray[Any], found: Segments) -> Segments:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
 from sold2_ros.lines.camera import Camera
@@ -32,7 +33,7 @@ class View(NamedTuple):
     pinhole: Camera
     face: NDArray[np.float64]
     sources: tuple[NDArray[Any], NDArray[Any]]  # For cv2.remap.
-    seen: NDArray[np.bool_]  # Where the raw image has pixels.
+    seen: torch.Tensor  # 1 where the raw image has pixels.
 
     def picture(self, grey: NDArray[Any]) -> NDArray[Any]:
         return cv2.remap(grey, *self.sources, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
@@ -61,7 +62,9 @@ class Views(NamedTuple):
 
 
 @lru_cache(maxsize=4)
-def pinhole_views(camera: Camera, raw_shape: tuple[int, int], shape: tuple[int, int]) -> Views | None:
+def pinhole_views(
+    camera: Camera, raw_shape: tuple[int, int], shape: tuple[int, int], device: torch.device
+) -> Views | None:
     """The views of an image that was resized from `raw_shape`, or None if it can be taken as it is."""
     if camera.is_pinhole:
         return None
@@ -72,10 +75,11 @@ def pinhole_views(camera: Camera, raw_shape: tuple[int, int], shape: tuple[int, 
         return None
     rays = camera.rays(np.dstack(np.meshgrid(np.linspace(0, width - 1, GRID), np.linspace(0, height - 1, GRID))))
     if len(ahead := _on_face(rays, FACES[0], ONE_VIEW_REACH)) == GRID * GRID:
-        return Views(camera, shape, [_view(camera, shape, FACES[0], ahead, 0)])
-    shares = [(face, _on_face(rays[rays[..., 2] > WIDEST], face, 1.0)) for face in FACES]
-    views = [_view(camera, shape, face, points, OVERLAP) for face, points in shares if len(points)]
-    return Views(camera, shape, views) if views else None
+        views = [_view(camera, shape, FACES[0], ahead, 0)]
+    else:
+        shares = [(face, _on_face(rays[rays[..., 2] > WIDEST], face, 1.0)) for face in FACES]
+        views = [_view(camera, shape, face, points, OVERLAP) for face, points in shares if len(points)]
+    return Views(camera, shape, [each._replace(seen=each.seen.to(device)) for each in views]) if views else None
 
 
 def _on_face(rays: NDArray[Any], face: NDArray[Any], reach: float) -> NDArray[np.float64]:
@@ -96,4 +100,4 @@ def _view(camera: Camera, shape: tuple[int, int], face: NDArray[Any], points: ND
     sources = camera.pixels(pinhole.rays(grid) @ face).astype(np.float32)
     x, y = sources[..., 0], sources[..., 1]
     seen = (x > -0.5) & (y > -0.5) & (x < shape[1] - 0.5) & (y < shape[0] - 0.5)
-    return View(pinhole, face, cv2.convertMaps(x, y, cv2.CV_16SC2), seen)
+    return View(pinhole, face, cv2.convertMaps(x, y, cv2.CV_16SC2), torch.from_numpy(seen).float())

@@ -28,10 +28,12 @@ def run(detector):
 
     frames = graphs.Frames(Inference(load_network("compact"), torch.device("cpu")), capture)
 
-    def run(*pictures, settings=detector.settings):
+    def run(*pictures, settings=detector.settings, seen=None):
         replays.clear()
         for found, expected in zip(
-            frames(np.stack(pictures), settings), frames._step_by_step(np.stack(pictures), settings), strict=True
+            frames(np.stack(pictures), settings, seen),
+            frames._step_by_step(np.stack(pictures), settings, seen),
+            strict=True,
         ):
             np.testing.assert_array_equal(found.table(), expected.table())
         assert all(replays)
@@ -47,6 +49,8 @@ def test_a_size_and_settings_that_recur_are_replayed_with_the_same_result(run):
     assert [run(one, settings=longer) for _ in range(3)] == [False, True, True]
     assert [run(one, other) for _ in range(3)] == [False, True, True]
     assert [run(polygon_picture(320, 240)), run(one)] == [False, True]
+    left = (torch.arange(640) < 300).float()
+    assert [run(one, seen=left) for _ in range(3)] == [False, True, True]
     assert not any(run(one, settings=Settings.paper()) for _ in range(3))
 
 
