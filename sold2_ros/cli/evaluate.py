@@ -34,6 +34,8 @@ def run(options: argparse.Namespace) -> int:
 
     paths = find_photos(options.photos)
     picture = options.picture or Path(time.strftime("evaluation_%Y-%m-%d_%H-%M-%S.png"))
+    if picture.suffix.lower() != ".png":
+        raise ValueError(f"{picture} must end in .png")
     paths = [each for each in paths if not each.match("evaluation_????-??-??_??-??-??.png")]
     check_outputs([options.output, picture], [*paths, *(each.with_suffix(".txt") for each in paths)], options.overwrite)
     figures, comparison = _evaluated(paths, detector_of(options))

@@ -8,7 +8,7 @@
       <segment_size>16777216</segment_size>
     </transport_descriptor>
   </transport_descriptors>
-  <participant profile_name="bag_player" is_default_profile="true">
+  <participant profile_name="large_images" is_default_profile="true">
     <rtps>
       <userTransports>
         <transport_id>roomy_shared_memory</transport_id>

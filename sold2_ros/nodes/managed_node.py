@@ -66,7 +66,7 @@ class ManagedNode(LifecycleNode):
 
     def begin(self) -> None:
         """Start, unless told not to. A failure is raised, where a lifecycle manager's would be answered."""
-        self._name_unknown_parameters(skipping="qos_overrides.")  # Those are declared along with their topics.
+        self._name_unknown_parameters(skipping=("qos_overrides.",))  # Those are declared with their topics.
         for transition in (self.trigger_configure, self.trigger_activate) if self._startup.current().autostart else ():
             transition()
             if self._failure:
@@ -146,7 +146,7 @@ class ManagedNode(LifecycleNode):
         for subscription in self.inputs.values():
             subscription.follow_publishers()
 
-    def _name_unknown_parameters(self, skipping: str = "\0") -> None:
+    def _name_unknown_parameters(self, skipping: tuple[str, ...] = ()) -> None:
         for name, sentence in unknown_parameters(self).items():
             if not name.startswith(skipping) and name not in self._named_unknown:
                 self._named_unknown.add(name)

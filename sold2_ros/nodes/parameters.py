@@ -21,19 +21,19 @@ class Parameters(Generic[Group]):
     def __init__(self, node: Node, defaults: Group, live: bool = True) -> None:
         self._node, self._specs = node, specs(defaults)
         given = {name: each.value for name, each in _overrides(node).items() if name in self._specs}
-        self._current = replace(defaults, **given)
-        self._values: list[Any] = []
-        for name, value in asdict(self._current).items():
+        first = replace(defaults, **given)
+        self._last: tuple[list[Any], Group] = [], first  # One attribute, since workers read it too.
+        for name, value in asdict(first).items():
             node.declare_parameter(name, value, _descriptor(self._specs[name], live), ignore_override=True)
         node.add_on_set_parameters_callback(self._check)
 
     def current(self) -> Group:
         """Read from the node each time, since another group may still refuse a change that this one accepts."""
-        values = [self._node.get_parameter(name).value for name in self._specs]
-        if values != self._values:
-            self._current = replace(self._current, **dict(zip(self._specs, values, strict=True)))
-            self._values = values
-        return self._current
+        values, (last_values, group) = [self._node.get_parameter(name).value for name in self._specs], self._last
+        if values != last_values:
+            group = replace(group, **dict(zip(self._specs, values, strict=True)))
+            self._last = values, group
+        return group
 
     def _check(self, parameters: list["Parameter[Any]"]) -> SetParametersResult:
         try:

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import numpy as np
 import torch
@@ -47,7 +48,7 @@ def _labelled(source: Source, cache: Path, recipe: Recipe, teacher: Teacher) -> 
         log.warning("Skipped: %s is under %d pixels on one side", name, MIN_SIDE)
         return None
     digest = hashlib.sha256(photo.tobytes()).hexdigest()[:16]
-    stored = cache / Path(recipe.teacher).name / f"{digest}-{recipe.views}-{recipe.seed}.npy"
+    stored = cache / quote(recipe.teacher, safe="") / f"{digest}-{recipe.views}-{recipe.seed}.npy"
     if not stored.exists():
         segments = label_photo(photo, teacher, recipe.views, np.random.default_rng([recipe.seed, int(digest, 16)]))
         with written_whole(stored) as partial_file, partial_file.open("wb") as file:
