@@ -1,11 +1,14 @@
 """Where a frame's time goes on the CPU, and how far each step is from what the hardware could do."""
 
+import math
+import re
 import subprocess
 import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
@@ -24,6 +27,7 @@ from sold2_ros.training.scores import lengths
 STAGES = ("refine_heatmap", "trace_ridges", "anchor_on_junctions", "not_covered", "verify", "refine_endpoints")
 LAPS = 10
 CACHE_LINE = 64
+SCALAR_OPERATIONS_A_CYCLE = 4
 PEAK_SCRIPT = """
 import re, sys, numpy, sold2_ros
 peak = lambda: int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1024
@@ -51,24 +55,34 @@ def time_each_stage(images: list[Picture]) -> None:
 
 
 def time_against_floors(images: list[Picture]) -> None:
-    """A floor is the network's operations at a large matrix product's rate, or a stage's bytes at a copy's."""
+    """A floor is the longer of a step's bytes at a copy's rate, and its operations at the best rate for their kind."""
     frames, detector = at_size(images), LineDetector(device="cpu")
-    square, source, copy = torch.rand(1024, 1024), torch.rand(480, 640), torch.empty(480, 640)
-    operations_a_ms = 2 * 1024**3 / milliseconds(square.matmul, [square])
+    source, copy = torch.rand(480, 640), torch.empty(480, 640)
     bytes_a_ms = 2 * source.nbytes / milliseconds(copy.copy_, [source])
+    features, filters = (
+        torch.rand(*shape).to(memory_format=torch.channels_last) for shape in [(1, 128, 122, 162), (128, 128, 3, 3)]
+    )
+    vector_rate = 2 * 120 * 160 * filters.numel() / milliseconds(lambda each: torch.conv2d(each, filters), [features])
+    megahertz = float(re.findall(r"MHz\s*: ([\d.]+)", Path("/proc/cpuinfo").read_text())[0])
+    scalar_rate = 1e3 * megahertz * SCALAR_OPERATIONS_A_CYCLE * torch.get_num_threads()
     with FlopCounterMode(display=False) as counter:
         load_network("compact")(source[None, None])
     found = [detector(frame).endpoints for frame in frames]
     count, length = (sum(map(each, found)) / len(found) for each in (len, lambda ends: lengths(ends).sum()))
-    touched = {  # A look-up along a line fetches a whole cache line.
-        "refine_heatmap": 3 * source.nbytes,
-        "trace_ridges": sum(2 * source.nbytes / each for each in SCANLINE_SPACINGS) + CACHE_LINE * length,
-        "anchor_on_junctions": CACHE_LINE * count * 4 * detector.settings.anchor_radius,
-        "not_covered": CACHE_LINE * count,
-        "verify": CACHE_LINE * count * 2 * SAMPLES,
-        "refine_endpoints": CACHE_LINE * length,
+    scanned, slid = (
+        sum(2 * source.numel() / each for each in SCANLINE_SPACINGS),
+        4 * detector.settings.anchor_radius * count,
+    )
+    work = {  # Bytes and scalar operations, counted roughly. A look-up along a line fetches a whole cache line.
+        "refine_heatmap": (3 * source.nbytes, 25 * source.numel() * scalar_rate / vector_rate),
+        "trace_ridges": (4 * scanned + CACHE_LINE * length, 5 * scanned + 50 * length),
+        "anchor_on_junctions": (CACHE_LINE * slid, 20 * slid),
+        "not_covered": (CACHE_LINE * count, 10 * count * math.log2(count) + 5 * count * length / 480),
+        "verify": (CACHE_LINE * count * 2 * SAMPLES, 50 * count * SAMPLES),
+        "refine_endpoints": (CACHE_LINE * length, 35 * length),
     }
-    floors = {"network": counter.get_total_flops() / operations_a_ms} | {k: v / bytes_a_ms for k, v in touched.items()}
+    floors = {"network": counter.get_total_flops() / vector_rate}
+    floors |= {name: max(size / bytes_a_ms, steps / scalar_rate) for name, (size, steps) in work.items()}
     times = _stage_times(detector, frames)
     heading("Step", "ms", "Floor, ms", "Times the floor")
     for name, floor in floors.items():

@@ -28,8 +28,8 @@ class Settings(Checked):
     candidates: str = setting(
         "ridge", "Follow the heatmap's ridges, or try every pair of junctions.", choices=("ridge", "pairs")
     )
-    seed_threshold: float = setting(0.24, "Ridge: the heatmap value at which a line may start.", (0.01, 1))
-    ridge_threshold: float = setting(0.24, "Ridge: the heatmap value under which a line ends.", (0.01, 1))
+    seed_threshold: float = setting(0.23, "Ridge: the heatmap value at which a line may start.", (0.01, 1))
+    ridge_threshold: float = setting(0.23, "Ridge: the heatmap value under which a line ends.", (0.01, 1))
     anchor_radius: int = setting(7, "Ridge: how far an end may slide to reach a junction.", (0, 16))
     junction_threshold: float = setting(1 / 65, "Pairs: the least probability of a junction.", (0.001, 1))
     junction_radius: int = setting(8, "Pairs: a junction removes weaker ones this near on both axes.", (1, 32))
@@ -40,7 +40,7 @@ class Settings(Checked):
         True, "Drop a candidate that a better one covers (ridge) or that passes a third junction (pairs)."
     )
     suppression_distance: float = setting(1.5, "How near that candidate or junction must lie.", (0, 16))
-    line_threshold: float = setting(0.32, "Verification: the value that the mean and each inlier must exceed.", (0, 1))
+    line_threshold: float = setting(0.3, "Verification: the value that the mean and each inlier must exceed.", (0, 1))
     inlier_ratio: float = setting(
         0.7, "Verification: the least share of a candidate's samples that are inliers.", (0, 1)
     )

@@ -58,7 +58,11 @@ class Crops:
         _cut[2 * pairs * CROP, CROP](self._pixels, places, self._affine(inverses), images)
         _draw_labels[2 * pairs](self._segments, places, self._affine(views), targets)
         targets[:, 1] **= NARROWING
-        return Batch(degraded(images, rng), targets, self._affine(views[np.arange(2 * pairs) ^ 1] @ inverses))
+        return Batch(
+            degraded(images, (chosen[:, 3] == chosen[:, 4]).repeat(2), rng),
+            targets,
+            self._affine(views[np.arange(2 * pairs) ^ 1] @ inverses),
+        )
 
     def _affine(self, matrices: NDArray[np.floating]) -> Tensor:
         return self._on_device(matrices[:, :2].astype(np.float32))

@@ -10,13 +10,15 @@ DIM_SHARE = 0.35
 BLUR_RADIUS = 3
 
 
-def degraded(images: Tensor, rng: np.random.Generator) -> Tensor:
+def degraded(images: Tensor, is_blank: NDArray[np.bool_], rng: np.random.Generator) -> Tensor:
     """Blur, exposure, noise and 8-bit rounding, in a camera's order, for (B, 1, H, W) images in [0, 1]."""
     count = len(images)
     is_dim = rng.random(count) < DIM_SHARE  # Little light brings a long exposure and noise together.
     gain = np.where(is_dim, rng.uniform(0.15, 0.6, count), rng.uniform(0.6, 1.1, count))
     noise = np.where(is_dim, rng.uniform(1, 5, count), rng.exponential(1.5, count))
     noise = np.where(rng.random(count) < 0.03, rng.uniform(5, 25, count), noise)
+    # Where there is nothing to find, noise may be of any strength: it must never be taken for lines.
+    noise = np.where(is_blank & (rng.random(count) < 0.7), np.exp(rng.uniform(1.5, 4.6, count)), noise)
     is_negative, gamma = rng.random(count) < 0.2, np.exp(rng.uniform(-0.3, 0.3, count))
     choices = np.stack([gamma, 255 * gain * is_negative, 255 * gain * (1 - 2 * is_negative), noise])
     gammas, blacks, gains, noises = torch.from_numpy(choices).to(images)[..., None, None, None]

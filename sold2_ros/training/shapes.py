@@ -12,7 +12,7 @@ MIN_LENGTH = 6
 
 def shapes_picture(rng: np.random.Generator) -> tuple[NDArray[np.uint8], NDArray[np.float32]]:
     """Overlapping polygons under soft shading, or the shading alone, and the visible parts of their edges."""
-    count = 0 if rng.random() < 0.25 else rng.integers(2, 10)
+    count = 0 if rng.random() < 0.4 else rng.integers(2, 10)
     greys = rng.permutation(np.arange(30, 230, MIN_CONTRAST)).tolist()
     polygons = [_polygon(rng) for _ in range(count)]
     canvas = np.full((SIDE * OVERSAMPLING,) * 2, greys.pop(), np.uint8)

@@ -52,6 +52,11 @@ def test_a_frame_with_nothing_in_it_has_at_most_two_segments(detector, name, see
     assert len(detector(exposed(*NOTHING_THERE[name], seed))) <= 2
 
 
+@pytest.mark.parametrize("size", [(631, 467), (960, 540), (1920, 1080)])
+def test_noise_is_not_drawn_out_into_lines_by_the_padding(detector, size):
+    assert len(detector(np.random.default_rng(0).integers(0, 256, size[::-1], np.uint8))) <= 2
+
+
 @pytest.mark.parametrize("size", [(640, 480), (631, 467), (1283, 723)])
 @pytest.mark.parametrize("lift", [-100, 0, 55])
 def test_no_line_runs_along_the_border_or_the_padding(detector, size, lift):

@@ -10,6 +10,7 @@ JUNCTION_WIDTH = 3.0  # The network learns a junction as the spot exp(-d² / JUN
 JUNCTION_AREA = math.pi * JUNCTION_WIDTH  # Divided by this, a spot sums to 1, as a junction does in SOLD²'s own map.
 CELL = 4
 PIXELS = CELL * CELL
+REACH = 80  # No pixel further off than this affects a map. A whole number of size steps.
 # These keep one grey level of noise on a blank wall from being stretched into edges.
 CONTRAST_FLOOR, GRADIENT_FLOOR = 0.01, 0.003
 ROUNDING = 0.1  # Of the corner of |x|. Like SiLU, a smooth curve lets the maps move less when the camera does.

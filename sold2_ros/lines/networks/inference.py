@@ -1,7 +1,7 @@
 """Runs a trained network on images."""
 
 import copy
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
+from sold2_ros.lines.networks.compact import REACH, CompactNet
 from sold2_ros.lines.networks.weights import Network
+
+WHOLE_PIXELS, TILE = 2_200_000, 1280
 
 
 class Inference:
@@ -33,9 +36,23 @@ class Inference:
         images = greys[:, None].float().div_(255)
         padding = (0, self._padding(width), 0, self._padding(height))
         if any(padding):
-            images = functional.pad(images, padding, mode="replicate")
-        junction_maps, heatmaps = self._network(images)
+            # Repeating the last row would draw its noise out into streaks.
+            can_reflect = padding[1] < width and padding[3] < height
+            images = functional.pad(images, padding, mode="reflect" if can_reflect else "replicate")
+        is_large = images.device.type == "cpu" and height * width > WHOLE_PIXELS
+        is_local = isinstance(self._network, CompactNet)
+        junction_maps, heatmaps = self._in_tiles(images) if is_large and is_local else self._network(images)
         return junction_maps[:, :height, :width].contiguous(), heatmaps[:, :height, :width].contiguous()
+
+    def _in_tiles(self, images: Tensor) -> Tensor:
+        """The same maps from pieces. A whole 4K frame's features come from the system, a page at a time, each frame."""
+        maps, (height, width) = images.new_empty(2, len(images), *images.shape[2:]), images.shape[2:]
+        for top, left in product(range(0, height, TILE), range(0, width, TILE)):
+            y, x = min(top, REACH), min(left, REACH)
+            tile = images[..., top - y : top + TILE + REACH, left - x : left + TILE + REACH]
+            for whole, piece in zip(maps, self._network(tile), strict=True):
+                whole[:, top : top + TILE, left : left + TILE] = piece[:, y : y + TILE, x : x + TILE]
+        return maps
 
     def _padding(self, side: int) -> int:
         return max(-side % self._network.size_step, self._network.min_side - side)
