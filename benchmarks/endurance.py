@@ -1,4 +1,4 @@
-"""python -m benchmarks.endurance [PHOTO_FOLDER]: the node at a camera's rate, far beyond it, and for a long time."""
+"""python -m benchmarks.endurance [PHOTO_FOLDER]: the node at ten times the rate it can handle, and for a long time."""
 
 import os
 import statistics
@@ -11,24 +11,17 @@ import numpy as np
 
 from benchmarks.inputs import Picture, at_size, in_colour, pictures
 from benchmarks.programs import camera_records, node_answers, node_process
-from benchmarks.timing import milliseconds
-from sold2_ros import LineDetector
 
 STEADY_FRAMES, OVERLOAD_SECONDS = 150, 5
 LONG_FRAMES, LONG_HERTZ, SETTLED = 21_000, 150, 500
 
 
-def steady_and_overloaded(images: list[Picture]) -> None:
-    frames = in_colour(at_size(images))
-    latencies = node_answers(camera_records(frames, STEADY_FRAMES, 30))
-    frame_time = statistics.median(latencies)
-    print(f"640x480 colour at 30 Hz: {len(latencies)} of {STEADY_FRAMES} answered, in {frame_time:.1f} ms (median)")
-    hertz = round(10_000 / milliseconds(LineDetector(), frames))
+def overload(frames: list[Picture], name: str) -> None:
+    usual = statistics.median(node_answers(camera_records(frames, STEADY_FRAMES, 30)))
+    hertz = round(10_000 / usual)
     latencies = node_answers(camera_records(frames, OVERLOAD_SECONDS * hertz, hertz))
-    print(
-        f"At {hertz} Hz: {len(latencies) / OVERLOAD_SECONDS:.0f} answers a second, in "
-        f"{statistics.median(latencies):.1f} ms (median), {statistics.median(latencies) / frame_time:.2f} times as long"
-    )
+    latency, frame_time = statistics.median(latencies), 1e3 * OVERLOAD_SECONDS / len(latencies)
+    print(f"{name} at {hertz} Hz: an answer every {frame_time:.1f} ms, {latency:.1f} ms late. At 30 Hz: {usual:.1f} ms")
 
 
 def memory(images: list[Picture]) -> None:
@@ -49,5 +42,6 @@ def memory(images: list[Picture]) -> None:
 
 if __name__ == "__main__":
     photos = pictures(Path(sys.argv[1]) if sys.argv[1:] else None)
-    steady_and_overloaded(photos)
+    overload(at_size(photos), "640x480 mono8")
+    overload(in_colour(at_size(photos)), "640x480 bgr8")
     memory(photos)

@@ -47,6 +47,9 @@ def bag_player() -> int:
 def _run(name: str) -> int:
     """Call `run` in the module of that name, with ROS up."""
     stop = StopSignal()
+    # torch keeps 1,024 convolution plans, twice over. As image sizes change, they pin down ever more of the heap.
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "64")
+    os.environ.setdefault("LRU_CACHE_CAPACITY", "1")
     try:
         import rclpy
         from rclpy.signals import SignalHandlerOptions
