@@ -28,7 +28,7 @@ def listening(probe):
 
 
 def figures(report):
-    return {pair.key: float(pair.value) for pair in report.status[0].values}
+    return {pair.key: float(pair.value) for pair in report.status[0].values if pair.key != "device"}
 
 
 def cloud(positions, features, second=1):
@@ -107,6 +107,7 @@ def test_each_bad_cloud_gets_its_cause_and_the_next_is_scored(node, probe):
         assert cause in status.message
         assert score(probe, source, cloud(*SRC[:2])).level == OK
 
+    probe.spin_until(lambda: any("loss" in figures(each) for each in probe.received["summary"]), 5)
     values = [
         value for report in probe.received["report"] + probe.received["summary"] for value in figures(report).values()
     ]
