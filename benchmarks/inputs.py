@@ -1,5 +1,6 @@
 """The pictures that are timed."""
 
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from sold2_ros.training.shapes import shapes_picture
 
 Picture = NDArray[Any]
 COUNT = 10
+BUSY_EDGES = 25
 SIZES = [(320, 240), (640, 480), (1920, 1080), (3840, 2160)]
 
 
@@ -22,7 +24,8 @@ def pictures(folder: Path | None) -> list[Picture]:
         paths = find_photos(folder)
         return [working_image(read_photo(path), 4096) for path in paths[:: max(len(paths) // COUNT, 1)][:COUNT]]
     rng = np.random.default_rng(0)
-    return [np.block([[shapes_picture(rng)[0] for _ in range(5)] for _ in range(4)]) for _ in range(COUNT)]
+    tiles = (picture for picture, edges in map(shapes_picture, repeat(rng)) if len(edges) >= BUSY_EDGES)
+    return [np.block([[next(tiles) for _ in range(5)] for _ in range(4)]) for _ in range(COUNT)]
 
 
 def at_size(images: list[Picture], width: int = 640, height: int = 480) -> list[Picture]:
