@@ -68,7 +68,7 @@ def test_silence_is_explained(node, probe):
     probe.node.destroy_publisher(wrong)
     probe.node.create_publisher(Image, "image", 1)
     probe.status("lines", "Its publisher sends nothing")
-    assert f"Nothing on {probe.namespace}/image yet" in node.log
+    node.wait_for(f"Nothing on {probe.namespace}/image yet")  # Logged only once stale_after has passed.
 
 
 def test_rates_are_reported_and_unread_outputs_cost_a_frame_a_second(node, probe):
