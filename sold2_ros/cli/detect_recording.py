@@ -15,7 +15,6 @@ from sold2_ros.cli.flags import detector_of, given
 from sold2_ros.cli.interruption import Interruption
 from sold2_ros.cli.outputs import check_bag_folder, check_outputs, growing_output
 from sold2_ros.cli.tables import Result, write_table
-from sold2_ros.lines.overlay import draw_overlay
 from sold2_ros.messages import bags, compose
 from sold2_ros.messages.line_bag import Frame, LineRun
 from sold2_ros.messages.line_outputs import FIELDS_3D, outputs_2d, outputs_3d, table_3d
@@ -88,9 +87,7 @@ def _check(options: argparse.Namespace, form: str) -> None:
 
 
 def _drawn(frame: Frame, folder: Path) -> Frame:
-    write_picture(
-        folder / f"frame_{frame.number:06}{OVERLAY_SUFFIX}", draw_overlay(frame.image, frame.detection.curves())
-    )
+    write_picture(folder / f"frame_{frame.number:06}{OVERLAY_SUFFIX}", frame.detection.drawn_on(frame.image))
     return frame
 
 
@@ -107,7 +104,7 @@ def _records(frame: Frame, style: MarkerStyle, names: list[str]) -> Iterator[bag
     if frame.ends_3d is not None:
         outputs += outputs_3d(detection, frame.ends_3d, style, names.__contains__)
     if "overlay" in names:
-        overlay = compose.image(detection.header, draw_overlay(frame.image, detection.curves()))
+        overlay = compose.image(detection.header, detection.drawn_on(frame.image))
         outputs.append(("overlay", bags.serialised(overlay)))
     return (bags.Record(frame.record.time, f"/line_detector/{name}", LINE_OUTPUTS[name], cdr) for name, cdr in outputs)
 
@@ -115,4 +112,4 @@ def _records(frame: Frame, style: MarkerStyle, names: list[str]) -> Iterator[bag
 def _write_video(path: Path, frames: Iterable[Frame], rate: float, first: Frame) -> None:
     with closing(VideoWriter(path, rate, first.image.shape)) as video:
         for frame in frames:
-            video.write(draw_overlay(frame.image, frame.detection.curves()))
+            video.write(frame.detection.drawn_on(frame.image))

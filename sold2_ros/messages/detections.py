@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from sold2_ros.lines.depth import lift_segments
 from sold2_ros.lines.detector import LineDetector
+from sold2_ros.lines.overlay import draw_overlay
 from sold2_ros.lines.segments import Segments
 from sold2_ros.messages import compose
 from sold2_ros.messages.camera_info import Calibration, read_calibration
@@ -26,6 +27,9 @@ class Detection(NamedTuple):
     def curves(self) -> Segments:
         """The segments as they run through the image, for drawing."""
         return self.calibration.camera.curves(self.segments) if self.calibration.camera else self.segments
+
+    def drawn_on(self, image: NDArray[Any]) -> NDArray[Any]:
+        return draw_overlay(image, self.curves())
 
 
 def detect(detector: LineDetector, header: Any, image: NDArray[Any], info: Any | None, is_rectified: bool) -> Detection:

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from sold2_ros.lines.detector import LineDetector
 from sold2_ros.lines.networks.weights import suited_settings
-from sold2_ros.lines.overlay import draw_overlay
 from sold2_ros.lines.settings import Setup
 from sold2_ros.messages.bags import Record, decoded, stamp_of
 from sold2_ros.messages.camera_info import Calibration
@@ -139,7 +138,7 @@ class LineDetectorNode(ManagedNode):
 
 def overlay_message(detection: Detection, image: NDArray[Any]) -> Any:
     # Naming the encoding to cv_bridge would call its compiled part, which crashes where NumPy is newer than it.
-    message, header = CvBridge().cv2_to_imgmsg(draw_overlay(image, detection.curves())), detection.header
+    message, header = CvBridge().cv2_to_imgmsg(detection.drawn_on(image)), detection.header
     message.encoding, message.header.frame_id = "bgr8", header.frame_id
     message.header.stamp.sec, message.header.stamp.nanosec = header.stamp.sec, header.stamp.nanosec
     return message

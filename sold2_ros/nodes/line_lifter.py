@@ -11,7 +11,7 @@ from sold2_ros.lines.camera import Camera
 from sold2_ros.lines.depth import lift_segments
 from sold2_ros.lines.segments import Segments
 from sold2_ros.messages.bags import Record, decoded, stamp_of
-from sold2_ros.messages.depth_pairing import DEPTHS_KEPT, DepthPairing
+from sold2_ros.messages.depth_pairing import DepthPairing
 from sold2_ros.messages.detections import Detection, lift
 from sold2_ros.messages.line_outputs import outputs_3d
 from sold2_ros.messages.line_settings import Geometry, MarkerStyle
@@ -21,6 +21,7 @@ from sold2_ros.nodes.status import OK, STALE, WARN, Status
 from sold2_ros.nodes.worker import Worker
 
 OUTPUTS = ("segments_3d", "markers_3d")
+BACKLOG = 10  # Paired frames that may wait for the worker.
 PAUSE_SECONDS = 1.0  # Without a new frame. Then what waits gets the best there is.
 
 
@@ -33,7 +34,7 @@ class Lifter:
 
     def reset(self) -> None:
         self._pairing, self._tally = DepthPairing[Detection](), Tally()
-        self._ready: deque[tuple[Detection, Record]] = deque(maxlen=DEPTHS_KEPT // 10)
+        self._ready: deque[tuple[Detection, Record]] = deque(maxlen=BACKLOG)
         self._frame_stamp = self._depth_stamp = 0
         self._frame_time = time.monotonic()
 
