@@ -33,7 +33,7 @@ setup(
         "torch>=2.5",
         "tqdm",
     ],
-    extras_require={"cu12": ["numba-cuda[cu12]"], "cu13": ["numba-cuda[cu13]"], "test": ["pytest"]},
+    extras_require={"cu12": ["numba-cuda[cu12]>=0.30"], "cu13": ["numba-cuda[cu13]>=0.30"], "test": ["pytest"]},
     entry_points={
         "console_scripts": [
             f"sold2 = {NAME}.cli:main",

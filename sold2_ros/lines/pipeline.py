@@ -10,11 +10,11 @@ from sold2_ros.lines.settings import Settings
 from sold2_ros.lines.stages.anchoring import anchor_on_junctions
 from sold2_ros.lines.stages.endpoints import refine_endpoints
 from sold2_ros.lines.stages.junctions import find_junctions
-from sold2_ros.lines.stages.pairs import pair_junctions
+from sold2_ros.lines.stages.pairs import plausible_pairs
 from sold2_ros.lines.stages.refinement import refine_heatmap
 from sold2_ros.lines.stages.ridges import trace_ridges
 from sold2_ros.lines.stages.suppression import not_covered, passes_no_junction
-from sold2_ros.lines.stages.verification import REJECTED, plausible, verify
+from sold2_ros.lines.stages.verification import REJECTED, verify
 
 
 def segments_from_maps(
@@ -67,7 +67,7 @@ def _lines_between_junctions(
     junction_map: Tensor, heatmap: Tensor, refined: Tensor, settings: Settings
 ) -> tuple[Tensor, Tensor]:
     junctions = find_junctions(junction_map, settings)
-    candidates = plausible(pair_junctions(junctions), refined, settings)
+    candidates = plausible_pairs(junctions, refined, settings)
     is_live = torch.ones_like(candidates[:, 0], dtype=torch.bool)
     if settings.suppress_candidates:
         is_live = passes_no_junction(candidates, junctions, settings.suppression_distance)
@@ -75,10 +75,10 @@ def _lines_between_junctions(
 
 
 def best_first(table: NDArray[np.float32], shape: tuple[int, ...]) -> Segments:
-    table = table[table[:, 4] != REJECTED]
-    table = table[np.argsort(-table[:, 4], kind="stable")]
-    corner = np.array([shape[1] - 1, shape[0] - 1], np.float32)
-    return Segments(table[:, :4].reshape(-1, 2, 2).clip(0, corner), table[:, 4].copy())
+    kept = np.flatnonzero(table[:, 4] != REJECTED)
+    table = table.take(kept[np.argsort(-table[kept, 4], kind="stable")], axis=0)
+    corner = np.array([shape[1] - 1, shape[0] - 1] * 2, np.float32)
+    return Segments(np.minimum(np.maximum(table[:, :4], 0), corner).reshape(-1, 2, 2), table[:, 4].copy())
 
 
 def _probabilities(name: str, values: ArrayLike | Tensor) -> Tensor:

@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from sold2_ros.lines.backends import Array, f32, kernel, scalar
+from sold2_ros.lines.backends import Array, f32, kernel, scalar, share, team_kernel
 from sold2_ros.lines.stages.rounding import floor
 from sold2_ros.training.degradation import degraded
 from sold2_ros.training.shapes import shapes_picture
@@ -55,7 +55,7 @@ class Crops:
         views = np.concatenate([_twin_views(place[:2], rng) for place in chosen])
         inverses, places = np.linalg.inv(views), self._on_device(chosen.repeat(2, axis=0))
         images, targets = (torch.zeros(2 * pairs, count, CROP, CROP, device=self._device) for count in (1, 2))
-        _cut[2 * pairs * CROP, CROP](self._pixels, places, self._affine(inverses), images)
+        _cut[2 * pairs * CROP](self._pixels, places, self._affine(inverses), images)
         _draw_labels[2 * pairs](self._segments, places, self._affine(views), targets)
         targets[:, 1] **= NARROWING
         return Batch(
@@ -104,17 +104,18 @@ def _cubic(t: float) -> tuple[float, float, float, float]:
     return before, second, f32(1) - before - second - after, after
 
 
-@kernel
-def _cut(row: int, column: int, pixels: Array, places: Array, to_picture: Array, images: Array) -> None:
+@team_kernel
+def _cut(row: int, pixels: Array, places: Array, to_picture: Array, images: Array) -> None:
     crop = row // CROP
     height, width, start = places[crop, 0], places[crop, 1], places[crop, 2]
-    x, y = _mapped(to_picture, crop, f32(column), f32(row % CROP))
-    x, y = min(max(x, f32(1)), f32(width - 3)), min(max(y, f32(1)), f32(height - 3))
-    across, down, total = _cubic(x - f32(floor(x))), _cubic(y - f32(floor(y))), f32(0)
-    for i in range(4):
-        for j in range(4):
-            total += down[i] * across[j] * f32(pixels[start + (floor(y) + i - 1) * width + floor(x) + j - 1])
-    images[crop, 0, row % CROP, column] = total / f32(255)
+    for column in share(CROP):
+        x, y = _mapped(to_picture, crop, f32(column), f32(row % CROP))
+        x, y = min(max(x, f32(1)), f32(width - 3)), min(max(y, f32(1)), f32(height - 3))
+        across, down, total = _cubic(x - f32(floor(x))), _cubic(y - f32(floor(y))), f32(0)
+        for i in range(4):
+            for j in range(4):
+                total += down[i] * across[j] * f32(pixels[start + (floor(y) + i - 1) * width + floor(x) + j - 1])
+        images[crop, 0, row % CROP, column] = total / f32(255)
 
 
 @kernel

@@ -110,7 +110,7 @@ def _schedule(step: int, steps: int) -> float:
 def _loss(network: CompactNet, batch: Batch, consistency: float) -> Tensor:
     device = batch.images.device
     with torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device)):
-        logits = network.logits(batch.images)
+        logits = torch.stack(network.logits(batch.images), dim=1)
     return map_loss(logits.float(), batch, consistency)
 
 

@@ -1,4 +1,4 @@
-"""Runs one scalar function over a grid of indices, on CPU threads or on CUDA.
+"""Runs one scalar function over a range of indices, on CPU threads or on CUDA.
 
 A stage writes its body once, in the subset of Python that both of Numba's targets compile:
 no allocation, no atomics, and no result that depends on the order in which indices run.
@@ -12,12 +12,30 @@ from typing import Any, TypeVar
 import numpy as np
 import torch
 from numba.extending import register_jitable
+from torch import Tensor
 
 from sold2_ros.errors import DeviceError
 from sold2_ros.lines.backends import cpu
+from sold2_ros.lines.backends.teams import meet, share, total
+
+__all__ = [
+    "Array",
+    "ascending",
+    "f32",
+    "kernel",
+    "meet",
+    "places",
+    "scalar",
+    "share",
+    "team_kernel",
+    "total",
+    "unsigned",
+]
 
 Array = Any  # A tensor as a body sees it: a NumPy array or a CUDA device array.
 f32: Callable[[float], float] = np.float32  # type: ignore[assignment]  # Numba widens a bare constant to float64.
+# Numba tests each signed index for counting from the end, which also keeps a loop from being vectorised.
+unsigned: Callable[[float], int] = np.uint64  # type: ignore[assignment]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -27,24 +45,43 @@ def scalar(function: Function) -> Function:
 
 
 class kernel:  # noqa: N801 (a decorator)
-    """`body(*index, *arguments)`, launched as `body[grid](*arguments)` where its tensors are.
+    """`body(index, *arguments)`, launched as `body[count](*arguments)` on the device of the first argument.
 
-    The grid is a count or (rows, columns). Floats arrive as float32, like the maps they are compared with.
+    Floats arrive as float32, like the maps they are compared with.
     """
+
+    in_teams = False
 
     def __init__(self, body: Callable[..., None]) -> None:
         self._body = scalar(body)
 
-    def __getitem__(self, grid: int | tuple[int, ...]) -> Callable[..., None]:
-        shape = (grid,) if isinstance(grid, int) else tuple(grid)
-
-        def launch(*arguments: torch.Tensor | float) -> None:
-            if 0 not in shape:
-                device = next(each.device for each in arguments if isinstance(each, torch.Tensor))
+    def __getitem__(self, count: int) -> Callable[..., None]:
+        def launch(first: Tensor, *arguments: Tensor | float) -> None:
+            if count:
                 narrowed = [f32(each) if isinstance(each, float) else each for each in arguments]
-                _launcher(device)(self._body, shape, narrowed, device)
+                _launcher(first.device)(self._body, count, self.in_teams, [first, *narrowed], first.device)
 
         return launch
+
+
+class team_kernel(kernel):  # noqa: N801
+    """A kernel whose every index is the work of a team: see `teams.py`."""
+
+    in_teams = True
+
+
+def places(mask: Tensor, capacity: int = 0) -> Tensor:
+    """The flat indices at which a boolean mask is true. A `capacity` cuts the list, or pads it with -1, to that."""
+    if capacity:
+        return torch.nonzero_static(mask.view(-1), size=capacity).view(-1)
+    # NumPy skips runs of false values, and is several times faster than torch.
+    return torch.from_numpy(np.flatnonzero(mask.numpy())) if mask.is_cpu else mask.view(-1).nonzero().view(-1)
+
+
+def ascending(values: Tensor) -> tuple[Tensor, Tensor]:
+    """The sorted values and where each came from, with equal ones in any order."""
+    order = torch.from_numpy(values.numpy().argsort()) if values.is_cpu else values.argsort()
+    return values.take(order), order
 
 
 @cache

@@ -1,60 +1,73 @@
 """Launches a kernel body on Numba's CPU threads."""
 
-import hashlib
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numba
 import numpy as np
 import torch
+from numba.extending import intrinsic
 
-# Work is dealt out like cards, a few indices at a time, so that a busy part of the image is shared.
-_DEAL = 8
-_one_at_a_time = threading.Lock()  # Numba's own thread pool aborts the process if two threads enter it.
+from sold2_ros.lines.backends.naming import cache_name
+
+BITES = 16  # In which a thread takes its part of the indices.
+COUNTER_STRIDE = 16  # Keeps the threads' counters in separate cache lines.
+
+_this_thread = threading.local()
+_starting = threading.Lock()
 
 
-def launch(body: Callable[..., None], grid: tuple[int, ...], arguments: Sequence[Any], _: torch.device) -> None:
+def launch(body: Callable[..., None], count: int, _in_teams: bool, arguments: Sequence[Any], _: torch.device) -> None:
+    wanted = torch.get_num_threads()
+    if getattr(_this_thread, "wanted", None) != wanted:
+        with _starting:
+            _this_thread.wanted, _this_thread.threads = wanted, min(wanted, _pool()[0])
+        numba.set_num_threads(_this_thread.threads)
     arrays = [each.numpy() if isinstance(each, torch.Tensor) else each for each in arguments]
-    with _one_at_a_time:
-        threads = min(torch.get_num_threads(), _pool_size())
-        numba.set_num_threads(threads)
-        _compiled(body, len(grid))(threads, *grid, *arrays)
+    with _pool()[1]:
+        _compiled(body)(count, np.zeros((_this_thread.threads, COUNTER_STRIDE), np.int64), *arrays)
 
 
 @cache
-def _pool_size() -> int:
+def _pool() -> tuple[int, AbstractContextManager[Any]]:
     """Starts Numba's threads. It shares OpenMP with torch, whose thread count that start would overwrite."""
     torch_threads = torch.get_num_threads()
     size = int(numba.get_num_threads())
     torch.set_num_threads(torch_threads)
-    return size
+    # Without OpenMP, Numba falls back on a pool that aborts the process if two threads enter it.
+    return size, threading.Lock() if numba.threading_layer() == "workqueue" else nullcontext()
 
 
 @cache
-def _compiled(body: Callable[..., None], dimensions: int) -> Callable[..., None]:
-    def over_items(threads: int, count: int, *arguments: Any) -> None:
+def _compiled(body: Callable[..., None]) -> Callable[..., None]:
+    def loop(count: int, taken: Any, *arguments: Any) -> None:
+        # A thread begins with its own run of indices, whose pixels are in its cache, and then helps the others.
+        threads = len(taken)
         for thread in numba.prange(threads):
-            for first in range(np.int64(thread) * _DEAL, count, threads * _DEAL):
-                for index in range(first, min(first + _DEAL, count)):
-                    body(index, *arguments)
+            bite = count // (BITES * threads) + 1
+            for turn in range(threads):
+                owner = (np.int64(thread) + turn) % threads
+                start, stop = owner * count // threads, (owner + 1) * count // threads
+                while True:
+                    first = start + _fetch_and_add(taken[owner], bite)
+                    if first >= stop:
+                        break
+                    for index in range(first, min(first + bite, stop)):
+                        body(index, *arguments)
 
-    def over_grid(threads: int, rows: int, columns: int, *arguments: Any) -> None:
-        for thread in numba.prange(threads):
-            for first in range(np.int64(thread) * _DEAL, rows, threads * _DEAL):
-                for row in range(first, min(first + _DEAL, rows)):
-                    for column in range(columns):
-                        body(row, column, *arguments)
-
-    loop = over_items if dimensions == 1 else over_grid
-    # Numba files its cache under this name and watches only this file, so the name must change with the kernels.
-    loop.__qualname__ = f"{body.__name__}_{_digest(Path(body.__code__.co_filename).parent)}"
+    loop.__qualname__ = cache_name(body)
     return numba.njit(parallel=True, cache=True, nogil=True, error_model="numpy", forceinline=True)(loop)
 
 
-@cache
-def _digest(folder: Path) -> str:
-    sources = sorted({*folder.glob("*.py"), *Path(__file__).parents[1].glob("stages/*.py")})
-    return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()[:12]
+@intrinsic
+def _fetch_and_add(_: Any, counter: Any, amount: Any) -> Any:
+    """Atomically, on an array's first element. Numba has atomics only for CUDA."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        address = context.make_array(counter)(context, builder, values[0]).data
+        return builder.atomic_rmw("add", address, values[1], "monotonic")
+
+    return numba.int64(counter, numba.int64), emit

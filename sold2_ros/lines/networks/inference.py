@@ -13,6 +13,7 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from sold2_ros.lines.networks.compact import REACH, CompactNet
 from sold2_ros.lines.networks.weights import Network
+from sold2_ros.memory import keep_freed_memory
 
 WHOLE_PIXELS, TILE = 2_200_000, 1280
 
@@ -22,7 +23,7 @@ class Inference:
 
     def __init__(self, network: Network, device: torch.device) -> None:
         self._network, self._device = copy.deepcopy(network), device
-        _keep_freed_memory()
+        keep_freed_memory()
         _fold_batch_norms(self._network)
         self._network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
@@ -44,9 +45,9 @@ class Inference:
         junction_maps, heatmaps = self._in_tiles(images) if is_large and is_local else self._network(images)
         return junction_maps[:, :height, :width].contiguous(), heatmaps[:, :height, :width].contiguous()
 
-    def _in_tiles(self, images: Tensor) -> Tensor:
-        """The same maps from pieces. A whole 4K frame's features come from the system, a page at a time, each frame."""
-        maps, (height, width) = images.new_empty(2, len(images), *images.shape[2:]), images.shape[2:]
+    def _in_tiles(self, images: Tensor) -> list[Tensor]:
+        """The same maps from pieces. A whole 4K frame's features are too large for the allocator to keep."""
+        maps, (height, width) = [torch.empty_like(images[:, 0]) for _ in range(2)], images.shape[2:]
         for top, left in product(range(0, height, TILE), range(0, width, TILE)):
             y, x = min(top, REACH), min(left, REACH)
             tile = images[..., top - y : top + TILE + REACH, left - x : left + TILE + REACH]
@@ -58,16 +59,9 @@ class Inference:
         return max(-side % self._network.size_step, self._network.min_side - side)
 
 
-def _keep_freed_memory() -> None:
-    """Stop glibc from handing each frame's buffers back to the system, only to fault them in again for the next.
-
-    It raises its thresholds to the largest block that it has seen freed, up to 32 MiB. This one is never touched.
-    """
-    np.empty(31 * 2**20, np.uint8)
-
-
 def _fold_batch_norms(network: nn.Module) -> None:
     for block in [each for each in network.modules() if isinstance(each, nn.Sequential)]:
-        for index, (first, second) in enumerate(pairwise(list(block))):
+        for index, (first, second) in reversed(list(enumerate(pairwise(block)))):
             if isinstance(first, nn.Conv2d) and isinstance(second, nn.BatchNorm2d):
-                block[index], block[index + 1] = fuse_conv_bn_eval(first, second), nn.Identity()
+                block[index] = fuse_conv_bn_eval(first, second)
+                del block[index + 1]

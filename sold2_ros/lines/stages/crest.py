@@ -4,7 +4,7 @@ A line is followed along its longer axis, u, so that every sample is a whole pix
 For a steep line (u, v) is (y, x), otherwise (x, y).
 """
 
-from sold2_ros.lines.backends import Array, scalar
+from sold2_ros.lines.backends import Array, scalar, unsigned
 from sold2_ros.lines.stages.rounding import floor
 
 Fit = tuple[float, float, float, float, float]  # Weighted sums of 1, u, v, u² and uv.
@@ -23,11 +23,17 @@ def extent(image: Array, steep: bool) -> tuple[int, int]:
 
 
 @scalar
+def pixel(steep: bool, u: int, v: int) -> tuple[int, int]:
+    """The row and column of a place inside the image."""
+    return unsigned(u if steep else v), unsigned(v if steep else u)
+
+
+@scalar
 def at(image: Array, steep: bool, u: int, v: int) -> float:
     """A pixel; the border repeats beyond the image."""
     length, breadth = extent(image, steep)
     u, v = min(max(u, 0), length - 1), min(max(v, 0), breadth - 1)
-    return image[u, v] if steep else image[v, u]
+    return image[pixel(steep, u, v)]
 
 
 @scalar

@@ -6,12 +6,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sold2_ros.lines.backends import Array, f32, kernel, scalar
+from sold2_ros.lines.backends import Array, f32, meet, scalar, share, team_kernel, total, unsigned
 from sold2_ros.lines.stages.rounding import ceil
 
 BLOCKS = 20  # Along each axis, each overlapping the next by half.
+LAYERS = 3  # With rounding, blocks two apart may overlap too, but not those three apart.
 BACKGROUND = f32(0.001)
 TOP_SHARE = 0.2
+LOW_CAP = 10
 RANK_TOLERANCE = 0.002  # The mean's error goes with the square of this.
 
 
@@ -19,11 +21,11 @@ def refine_heatmap(heatmap: Tensor, max_gain: float) -> Tensor:
     """Divide each block by the mean of its top values, clip it to 1, and average the overlaps."""
     height, width = heatmap.shape
     longest = [max(end - start for start, end in (_span(0, side), _span(BLOCKS - 1, side))) for side in (height, width)]
-    scratch, gains = heatmap.new_empty(BLOCKS * BLOCKS, math.prod(longest)), heatmap.new_empty(BLOCKS, BLOCKS)
-    _block_gain[BLOCKS * BLOCKS](heatmap, max_gain, scratch, gains)
-    shares, refined = heatmap.new_empty(width), torch.empty_like(heatmap)
-    _column_share[width](shares)
-    _apply_gains[height](heatmap, gains, shares, refined)
+    teams = BLOCKS if heatmap.is_cpu else BLOCKS * BLOCKS  # On a CPU, scratch that is used again stays in the cache.
+    scratch, gains = heatmap.new_empty(teams, math.prod(longest)), heatmap.new_zeros(BLOCKS, LAYERS, width)
+    _find_gains[teams](heatmap, max_gain, scratch, gains)
+    refined = torch.empty_like(heatmap)
+    _apply_gains[height](heatmap, gains, refined)
     return refined
 
 
@@ -35,42 +37,41 @@ def _span(block: int, side: int) -> tuple[int, int]:
     return start, side if block == BLOCKS - 1 else min(start + size, side)
 
 
+@team_kernel
+def _find_gains(team: int, heatmap: Array, max_gain: float, scratch: Array, gains: Array) -> None:
+    """Writes each block's gain over its columns, in a layer that no overlapping block of its row has."""
+    blocks = BLOCKS * BLOCKS // len(scratch)
+    for block in range(team * blocks, (team + 1) * blocks):
+        row, column = block // BLOCKS, block % BLOCKS
+        (top, bottom), (left, right) = _span(row, heatmap.shape[0]), _span(column, heatmap.shape[1])
+        values, width = scratch[team, : (bottom - top) * (right - left)], right - left
+        for y in range(bottom - top):  # In one run, the passes over them vectorise.
+            for x in share(width):
+                values[unsigned(y * width + x)] = heatmap[unsigned(top + y), unsigned(left + x)]
+        meet()
+        gain = _gain(values, max_gain)
+        meet()
+        for x in share(width):
+            gains[row, column % LAYERS, unsigned(left + x)] = gain
+
+
 @scalar
-def _overlaps(pixel: int, side: int) -> int:
-    count = 0
-    for block in range(BLOCKS):
-        start, end = _span(block, side)
-        count += start <= pixel < end
-    return count
-
-
-@kernel
-def _column_share(x: int, shares: Array) -> None:
-    shares[x] = 1 / _overlaps(x, len(shares))
-
-
-@kernel
-def _block_gain(block: int, heatmap: Array, max_gain: float, scratch: Array, gains: Array) -> None:
-    (top, bottom), (left, right) = _span(block // BLOCKS, heatmap.shape[0]), _span(block % BLOCKS, heatmap.shape[1])
-    values = scratch[block, : (bottom - top) * (right - left)]  # In one run, the passes below vectorise.
-    for y in range(top, bottom):
-        source, copy = heatmap[y, left:right], values[(y - top) * (right - left) :]
-        for x in range(len(source)):
-            copy[x] = source[x]
-    wanted, gain = ceil(_count_over(values, BACKGROUND) * TOP_SHARE), 1.0
-    if wanted:
-        # Any cut gives a bound on the mean, and under a low cap one guess settles most blocks.
-        is_capped = max_gain * _top_mean(values, wanted, f32(0.5 / max_gain)) <= 1
-        gain = max_gain if is_capped else min(1 / _top_mean(values, wanted, _cut_at_rank(values, wanted)), max_gain)
-    gains[block // BLOCKS, block % BLOCKS] = gain
+def _gain(values: Array, max_gain: float) -> float:
+    wanted = ceil(_count_over(values, BACKGROUND) * TOP_SHARE)
+    if not wanted:
+        return 1.0
+    # Any cut gives a bound on the mean, and under a low cap one guess settles most blocks.
+    if max_gain < LOW_CAP and max_gain * _top_mean(values, wanted, f32(0.5 / max_gain)) <= 1:
+        return max_gain
+    return min(1 / _top_mean(values, wanted, _cut_at_rank(values, wanted)), max_gain)
 
 
 @scalar
 def _count_over(values: Array, cut: float) -> int:
     count = np.int32(0)
-    for index in range(len(values)):
+    for index in share(len(values)):
         count = np.int32(count + np.int32(values[index] > cut))
-    return int(count)
+    return total(int(count))
 
 
 @scalar
@@ -90,23 +91,28 @@ def _cut_at_rank(values: Array, wanted: int) -> float:
 def _top_mean(values: Array, wanted: int, cut: float) -> float:
     """The mean of the `wanted` largest values if `cut` divides them from the rest, and otherwise more than that."""
     excess, scale = 0, f32(2**30)  # Whole numbers may be summed in any order, so this vectorises too.
-    for index in range(len(values)):
+    for index in share(len(values)):
         excess += int(np.int32(max(values[index] - cut, f32(0)) * scale))
-    return float(cut) + float(excess) / (float(scale) * wanted)
+    return float(cut) + float(total(excess)) / (float(scale) * wanted)
 
 
-@kernel
-def _apply_gains(y: int, heatmap: Array, gains: Array, column_shares: Array, refined: Array) -> None:
-    (height, width), totals = heatmap.shape, refined[y]
-    for x in range(width):
-        totals[x] = 0
+@team_kernel
+def _apply_gains(y: int, heatmap: Array, gains: Array, refined: Array) -> None:
+    (height, width), source, sums = heatmap.shape, heatmap[y], refined[y]
+    for x in share(width):
+        sums[x] = 0
+    rows = f32(0)
     for row in range(BLOCKS):
         top, bottom = _span(row, height)
-        for column in range(BLOCKS if top <= y < bottom else 0):
-            left, right = _span(column, width)
-            source, total, gain = heatmap[y, left:right], totals[left:right], gains[row, column]
-            for x in range(len(source)):
-                total[x] += min(source[x] * gain, f32(1))
-    row_share = f32(1 / _overlaps(y, height))
-    for x in range(width):
-        totals[x] *= column_shares[x] * row_share
+        if top <= y < bottom:
+            rows += f32(1)
+            for x in share(width):
+                gained = sums[x]
+                for layer in range(LAYERS):
+                    gained += min(source[x] * gains[row, layer, x], f32(1))
+                sums[x] = gained
+    for x in share(width):
+        columns = f32(0)
+        for layer in range(LAYERS):
+            columns += f32(gains[0, layer, x] > 0)
+        sums[x] /= rows * columns

@@ -10,9 +10,9 @@ import math
 import torch
 from torch import Tensor
 
-from sold2_ros.lines.backends import Array, kernel, scalar
+from sold2_ros.lines.backends import Array, kernel, places, scalar, share, team_kernel
 from sold2_ros.lines.settings import Settings
-from sold2_ros.lines.stages.crest import Fit, at, crest_near, extent, fit_with_slope, solved, store, with_point
+from sold2_ros.lines.stages.crest import Fit, at, crest_near, extent, fit_with_slope, pixel, solved, store, with_point
 from sold2_ros.lines.stages.rounding import ceil, floor
 
 SCANLINE_SPACINGS = (101, 29, 8)  # With no common factor, so that no regular pattern hides from them all.
@@ -31,37 +31,48 @@ def trace_ridges(heatmap: Tensor, settings: Settings, capacity: int = 0) -> tupl
     A `capacity` makes each pass that long, with empty places at strength 0.
     """
     walked = torch.zeros_like(heatmap, dtype=torch.uint8)
-    side = max(heatmap.shape)
-    passes = []
+    (height, width), passes = heatmap.shape, []
     for spacing in SCANLINE_SPACINGS:
-        is_seed = walked.new_empty(2 * ceil(side / spacing), side)
-        _find_seed[is_seed.shape](heatmap, walked, spacing, settings.seed_threshold, is_seed)
-        seeds = (torch.nonzero_static(is_seed, size=capacity) if capacity else is_seed.nonzero()).contiguous()
-        candidates, strengths = heatmap.new_full((len(seeds), 4), NOWHERE), heatmap.new_zeros(len(seeds))
+        is_seed = heatmap.new_empty(ceil(height / spacing) * spacing, 2, ceil(width / spacing), dtype=torch.bool)
+        _find_seeds[len(is_seed)](heatmap, walked, spacing, settings.seed_threshold, is_seed)
+        seeds = places(is_seed, capacity)
+        candidates, strengths = heatmap.new_empty(len(seeds), 4), heatmap.new_empty(len(seeds))
         _walk[len(seeds)](seeds, spacing, heatmap, settings.ridge_threshold, walked, candidates, strengths)
         passes.append((candidates, strengths))
     return torch.cat([each[0] for each in passes]), torch.cat([each[1] for each in passes])
 
 
 @scalar
-def _scanline(index: int, spacing: int) -> tuple[bool, int]:
-    """Whether a scanline is a row, which steep lines cross, and its u."""
-    return index % 2 == 1, index // 2 * spacing + spacing // 2
+def _site(row: int, steep: bool, slot: int, slots: int, spacing: int) -> tuple[int, int]:
+    """The (u, v) of a place on a scanline. Sites run down the image, so that a thread keeps to one part of it.
+
+    A row of pixels has a site on each scanned column, and as many for steep lines: its part of a scanned row.
+    """
+    if steep:
+        return row - row % spacing + spacing // 2, row % spacing * slots + slot
+    return slot * spacing + spacing // 2, row
 
 
-@kernel
-def _find_seed(
-    scanline: int, v: int, heatmap: Array, walked: Array, spacing: int, threshold: float, is_seed: Array
-) -> None:
-    steep, u = _scanline(scanline, spacing)
-    length, breadth = extent(heatmap, steep)
-    peak = at(heatmap, steep, u, v)
-    is_seed[scanline, v] = (
+@team_kernel
+def _find_seeds(row: int, heatmap: Array, walked: Array, spacing: int, threshold: float, is_seed: Array) -> None:
+    slots = is_seed.shape[2]
+    for steep in range(2):
+        length, breadth = extent(heatmap, steep == 1)
+        for slot in share(slots):
+            u, v = _site(row, steep == 1, slot, slots, spacing)
+            is_seed[row, steep, slot] = (
+                u < length and v < breadth and _is_seed(heatmap, walked, steep == 1, u, v, threshold)
+            )
+
+
+@scalar
+def _is_seed(heatmap: Array, walked: Array, steep: bool, u: int, v: int, threshold: float) -> bool:
+    peak = heatmap[pixel(steep, u, v)]
+    return bool(
         peak > threshold
-        and u < length
-        and v < breadth
-        and at(heatmap, steep, u, v - 1) < peak >= at(heatmap, steep, u, v + 1)
-        and at(walked, steep, u, v) == 0
+        and (at(heatmap, steep, u, v - 1) < peak)
+        & (peak >= at(heatmap, steep, u, v + 1))
+        & (walked[pixel(steep, u, v)] == 0)
         and abs(_ridge_slope(heatmap, steep, u, v)) <= MAX_SEED_SLOPE
     )
 
@@ -90,11 +101,15 @@ def _walk(
     candidates: Array,
     strengths: Array,
 ) -> None:
-    if seeds[index, 0] < 0:
+    site, slots = seeds[index], ceil(heatmap.shape[1] / spacing)
+    if site < 0:
+        store(candidates, index, False, NOWHERE, NOWHERE, NOWHERE, NOWHERE)
+        strengths[index] = 0
         return
-    steep, u = _scanline(seeds[index, 0], spacing)
-    v, height = crest_near(heatmap, steep, u, float(seeds[index, 1]))
-    fit = fit_with_slope(_ridge_slope(heatmap, steep, u, seeds[index, 1]), SEED_STIFFNESS)
+    steep = site // slots % 2 == 1
+    u, seed_v = _site(site // (2 * slots), steep, site % slots, slots, spacing)
+    v, height = crest_near(heatmap, steep, u, float(seed_v))
+    fit = fit_with_slope(_ridge_slope(heatmap, steep, u, seed_v), SEED_STIFFNESS)
     fit = with_point(fit, 0.0, v, height)
     fit, ahead = _follow(heatmap, steep, u, 1, fit, 1, threshold, walked)
     fit, behind = _follow(heatmap, steep, u, -1, fit, 1 + ahead, threshold, walked)
@@ -122,7 +137,7 @@ def _follow(
         strong = height > threshold and height * (points + reached) > MIN_SHARE_OF_MEAN * fit[0]
         if strong and abs(v - expected) <= MAX_DRIFT:
             fit, reached = with_point(fit, float(way * step), v, height), step
-            for side in range(max(floor(v), 0), min(floor(v) + 2, breadth)):
-                walked[(u, side) if steep else (side, u)] = 1
+            walked[pixel(steep, u, min(max(floor(v), 0), breadth - 1))] = 1
+            walked[pixel(steep, u, min(floor(v) + 1, breadth - 1))] = 1
         step += 1
     return fit, reached

@@ -5,12 +5,10 @@ import math
 import torch
 from torch import Tensor
 
-from sold2_ros.lines.backends import Array, f32, kernel, scalar
+from sold2_ros.lines.backends import Array, ascending, f32, kernel, scalar, share, team_kernel, total, unsigned
 
 Ray = tuple[float, float, float, float]  # A segment as x, y, dx, dy.
 
-# A suppressed candidate should suppress nothing. Each round corrects the last; an odd number leaves no duplicates.
-ROUNDS = 3
 MAX_SLOPE = 0.3  # Of one candidate against another; at a wider angle they cross.
 
 
@@ -24,13 +22,18 @@ def passes_no_junction(candidates: Tensor, junctions: Tensor, distance: float) -
 def not_covered(candidates: Tensor, strengths: Tensor, is_live: Tensor, distance: float) -> Tensor:
     """Which live candidates have no stronger one running their way within `distance` of their midpoint."""
     x1, y1, x2, y2 = candidates.unbind(1)
-    middle_y, order = torch.lerp(y1, y2, 0.5).sort(stable=True)  # Each candidate need only meet those in its rows.
-    middle_x, active = torch.lerp(x1, x2, 0.5).take(order), is_live
-    for _ in range(ROUNDS):
-        survives = is_live.clone()
-        _cover_weaker[len(candidates)](candidates, strengths, middle_x, middle_y, order, distance, active, survives)
-        active = survives
-    return active
+    middle_y, order = ascending(torch.lerp(y1, y2, 0.5))  # Each candidate need only meet those in its rows.
+    middles = torch.lerp(x1, x2, 0.5).take(order), middle_y, order
+
+    def cover(by: Tensor, survives: Tensor) -> tuple[Tensor, Tensor]:
+        covers_any = torch.empty_like(by)
+        _cover_weaker[len(candidates)](candidates, strengths, *middles, distance, by, survives, covers_any)
+        return survives, covers_any
+
+    # A suppressed candidate should suppress nothing. So only the sure ones do, and then those that this spares.
+    is_sure, covers_any = cover(is_live, is_live.clone())
+    survives, _ = cover(covers_any & is_sure, is_live.clone())
+    return cover(covers_any & survives & ~is_sure, survives)[0]
 
 
 @scalar
@@ -54,12 +57,12 @@ def _lies_on(ray: Ray, x: float, y: float, distance: float) -> bool:
 
 
 @scalar
-def _first_at_least(ascending: Array, value: float) -> int:
-    low, count = 0, len(ascending)
+def _first_at_least(values: Array, value: float) -> int:
+    low, count = 0, len(values)
     while count > 1:
-        low += (ascending[low + count // 2 - 1] < value) * (count // 2)
-        count -= count // 2
-    return low + (ascending[low] < value)
+        low += (values[unsigned(low + (count >> 1) - 1)] < value) * (count >> 1)
+        count -= count >> 1
+    return low + (values[low] < value)
 
 
 @kernel
@@ -70,7 +73,7 @@ def _find_third_junction(index: int, candidates: Array, xs: Array, ys: Array, di
     clear[index] = count <= 2  # Its own ends.
 
 
-@kernel
+@team_kernel
 def _cover_weaker(
     own: int,
     candidates: Array,
@@ -81,19 +84,23 @@ def _cover_weaker(
     distance: float,
     active: Array,
     survives: Array,
+    covers_any: Array,
 ) -> None:
     if not active[own]:
+        covers_any[own] = False
         return
     ray = _ray(candidates, own)
     x, y = ray[0] + ray[2] * f32(0.5), ray[1] + ray[3] * f32(0.5)
     half_width, half_height = abs(ray[2]) * f32(0.5) + distance, abs(ray[3]) * f32(0.5) + distance
     first, last = _first_at_least(middle_y, y - half_height), _first_at_least(middle_y, y + half_height)
-    xs, ys, others = middle_x[first:last], middle_y[first:last], order[first:last]
-    for position in range(len(xs)):
-        if abs(xs[position] - x) <= half_width and _lies_on(ray, xs[position], ys[position], distance):
-            other = others[position]
+    covered = 0
+    for step in share(last - first):
+        place = unsigned(first + step)
+        if abs(middle_x[place] - x) <= half_width and _lies_on(ray, middle_x[place], middle_y[place], distance):
+            other = order[place]
             _, _, dx, dy = _ray(candidates, other)
             along, across = _relative(ray, ray[0] + dx, ray[1] + dy)
             weaker = strengths[other] < strengths[own] or (strengths[other] == strengths[own] and other > own)
             if weaker and abs(across) <= MAX_SLOPE * abs(along):
-                survives[other] = False
+                survives[other], covered = False, 1
+    covers_any[own] = total(covered) > 0
