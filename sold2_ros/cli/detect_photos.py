@@ -3,7 +3,6 @@
 import argparse
 import logging
 import os
-from collections.abc import Iterator
 from pathlib import Path
 
 from tqdm import tqdm
@@ -14,6 +13,7 @@ from sold2_ros.cli.outputs import check_outputs, opened_output
 from sold2_ros.cli.tables import Result, write_table
 from sold2_ros.lines.overlay import draw_overlay
 from sold2_ros.photos import find_photos, read_photo, write_picture
+from sold2_ros.side_by_side import side_by_side
 
 OVERLAY_SUFFIX = ".lines.png"
 
@@ -27,21 +27,21 @@ def detect_in_photos(options: argparse.Namespace, form: str) -> int:
     detector = detector_of(options)
     unreadable: list[Path] = []
 
-    def results() -> Iterator[Result]:
-        for path in interruption.until(tqdm(photos, unit="image", delay=1, disable=None)):
-            try:
-                image = read_photo(path)
-            except (OSError, ValueError) as error:
-                log.error("Skipped: %s", error)
-                unreadable.append(path)
-                continue
-            segments = detector(image)
-            if overlays:
-                write_picture(overlays[path], draw_overlay(image, segments))
-            yield Result({"image": str(path), "width": image.shape[1], "height": image.shape[0]}, segments.table())
+    def detected(path: Path) -> Result | None:
+        try:
+            image = read_photo(path)
+        except (OSError, ValueError) as error:
+            log.error("Skipped: %s", error)
+            unreadable.append(path)
+            return None
+        segments = detector(image)
+        if overlays:
+            write_picture(overlays[path], draw_overlay(image, segments))
+        return Result({"image": str(path), "width": image.shape[1], "height": image.shape[0]}, segments.table())
 
     with Interruption() as interruption, opened_output(options.output) as stream:
-        write_table(form, results(), stream)
+        results = side_by_side(detected, interruption.until(photos))
+        write_table(form, filter(None, tqdm(results, total=len(photos), unit="image", delay=1, disable=None)), stream)
     return 1 if unreadable else 0
 
 

@@ -21,6 +21,7 @@ from sold2_ros.lines.settings import Settings
 from sold2_ros.lines.trial import prove_gpu, trial_maps, trial_picture
 from sold2_ros.lines.views import pinhole_views
 from sold2_ros.lines.working_image import rescaled, working_image
+from sold2_ros.side_by_side import side_by_side
 
 GPU_BATCH = 8
 
@@ -56,13 +57,14 @@ class LineDetector:
         return _in_pixels_of(image, grey, found)
 
     def batch(self, images: Sequence[NDArray[Any]]) -> list[Segments]:
-        """Each image's segments. On a GPU, images of one size pass through the network together."""
+        """Each image's segments. A CPU gives each image a core. A GPU passes those of one size through together."""
+        if self.device.type == "cpu":
+            return list(side_by_side(self, images))
         settings = self.settings
         greys = [working_image(image, settings.max_side) for image in images]
         found: list[Segments] = []
         for _, alike in groupby(greys, key=np.shape):
-            # A CPU is faster on one image at a time, which stays in its cache.
-            while chunk := list(islice(alike, GPU_BATCH if self.device.type == "cuda" else 1)):
+            while chunk := list(islice(alike, GPU_BATCH)):
                 found += self._frames(np.stack(chunk), settings)
         return list(map(_in_pixels_of, images, greys, found))
 

@@ -14,6 +14,7 @@ from sold2_ros.messages.detections import Detection, detect, lift
 from sold2_ros.messages.image import pixels_of
 from sold2_ros.messages.line_settings import Geometry
 from sold2_ros.messages.recordings import Recording
+from sold2_ros.side_by_side import side_by_side
 
 LOGGED_FAULTS = 5
 
@@ -28,6 +29,14 @@ class Frame(NamedTuple):
     ends_3d: NDArray[Any] | None = None
 
 
+class Step(NamedTuple):
+    """An image or a depth image, how many images came before it, and the calibration in force."""
+
+    record: Record
+    number: int
+    info: Record | None
+
+
 class LineRun:
     """Yields each readable frame in order. `faults` counts, by input, what could not be used."""
 
@@ -39,31 +48,37 @@ class LineRun:
 
     def __iter__(self) -> Iterator[Frame]:
         pairing, tolerance = DepthPairing[Frame](), self._geometry.depth_tolerance
+        for step, outcome in side_by_side(lambda step: (step, self._detected(step)), self._steps()):
+            if outcome is None:
+                pairing.add_depth(step.record)
+            elif isinstance(outcome, ValueError):
+                self._fault("image", f"Skipped frame {step.number} of {self._recording.topics['image']}: {outcome}")
+            else:
+                if step.info and outcome.detection.calibration.problem:
+                    self._fault("camera_info", f"The calibration: {outcome.detection.calibration.problem}")
+                pairing.add_frame(stamp_of(step.record), outcome)
+            yield from (self._lifted(*pair) for pair in pairing.pairs(tolerance, not self._with_depth))
+        yield from (self._lifted(*pair) for pair in pairing.pairs(tolerance, depth_has_ended=True))
+
+    def _steps(self) -> Iterator[Step]:
         number, info = 0, None
         for record in self._recording.as_stored():
             if record.topic == "camera_info":
                 info = record
-            elif record.topic == "depth" and self._with_depth:
-                pairing.add_depth(record)
-            elif record.topic == "image":
-                if frame := self._detected(number, record, info):
-                    pairing.add_frame(stamp_of(record), frame)
-                number += 1
-            yield from (self._lifted(*pair) for pair in pairing.pairs(tolerance, not self._with_depth))
-        yield from (self._lifted(*pair) for pair in pairing.pairs(tolerance, depth_has_ended=True))
+            elif record.topic == "image" or self._with_depth:
+                yield Step(record, number, info)
+                number += record.topic == "image"
 
-    def _detected(self, number: int, record: Record, info: Record | None) -> Frame | None:
-        topic = self._recording.topics["image"]
-        try:
-            message = decoded(record)
-            image, is_rectified = pixels_of(message), self._geometry.is_rectified(topic)
-            detection = detect(self._detector, message.header, image, info and decoded(info), is_rectified)
-        except ValueError as error:
-            self._fault("image", f"Skipped frame {number} of {topic}: {error}")
+    def _detected(self, step: Step) -> Frame | ValueError | None:
+        if step.record.topic != "image":
             return None
-        if info and detection.calibration.problem:
-            self._fault("camera_info", f"The calibration: {detection.calibration.problem}")
-        return Frame(number, record, image, detection)
+        try:
+            message = decoded(step.record)
+            image, is_rectified = pixels_of(message), self._geometry.is_rectified(self._recording.topics["image"])
+            detection = detect(self._detector, message.header, image, step.info and decoded(step.info), is_rectified)
+        except ValueError as error:
+            return error
+        return Frame(step.number, step.record, image, detection)
 
     def _lifted(self, frame: Frame, depth: Record | None) -> Frame:
         try:
