@@ -37,8 +37,10 @@ class Projection:
 
     def on_plane(self, pixels: NDArray[np.float32], depth: float) -> NDArray[np.float64]:
         """The (N, 3) points at `depth` that project to the (N, 2) pixels."""
-        across = ((pixels - np.array([self.cx, self.cy])) * depth - (self.tx, self.ty)) / (self.fx, self.fy)
-        return np.column_stack([across, np.full(len(pixels), depth)])
+        (u, v), points = pixels.T.astype(float), np.full((len(pixels), 3), float(depth))
+        points[:, 0] = ((u - self.cx) * depth - self.tx) / self.fx
+        points[:, 1] = ((v - self.cy) * depth - self.ty) / self.fy
+        return points
 
 
 @dataclass(frozen=True)

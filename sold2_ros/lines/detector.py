@@ -75,7 +75,7 @@ class LineDetector:
 
     def warm_up(self) -> None:
         """Compile or load every kernel that the current settings use, so that the first image does not wait."""
-        self._inference(np.tile(trial_picture(), (1, 5, 5)))  # A usual frame's size, to have its memory in hand.
+        self(np.tile(trial_picture(), (6, 7)))  # As large as most frames, to have their memory in hand.
         run_stages(*trial_maps(self.device), self.settings)
         joined_across_views(np.empty((0, 2, 3)), np.empty(0, np.float32), np.empty(0, np.int64), 0.0)
 

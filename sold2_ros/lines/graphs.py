@@ -61,7 +61,7 @@ class Frames:
 
     def __call__(self, greys: NDArray[Any], settings: Settings, seen: Mask = None) -> list[Segments]:
         """Lines are found only where `seen`, if that is given."""
-        # Pairs have no graph, because junction NMS takes as many rounds as it needs.
+        # Pairs have no graph, because junction NMS runs on the CPU.
         if not self._capture or settings.candidates != "ridge" or min(greys.shape[1:]) < MIN_SIDE:
             return self._step_by_step(greys, settings, seen)
         with self._lock:

@@ -11,13 +11,13 @@ from sold2_ros.lines.working_image import as_uint8
 
 WEAK_SCORE = 0.3
 # Blue for the weakest, through green and yellow, to red. The colour map's dark ends would vanish on a photo.
-_PALETTE = cv2.applyColorMap(np.linspace(40, 225, 256).astype(np.uint8), cv2.COLORMAP_TURBO).reshape(256, 3)
+PALETTE = cv2.applyColorMap(np.linspace(40, 225, 256).astype(np.uint8), cv2.COLORMAP_TURBO).reshape(256, 3)
 _SUBPIXEL_BITS = 4
 
 
-def score_colours(scores: NDArray[np.float32]) -> NDArray[Any]:
-    """(N, 3) 8-bit BGR."""
-    return _PALETTE[np.interp(scores, (WEAK_SCORE, 1), (0, 255)).astype(int)]
+def shades(scores: NDArray[np.float32]) -> NDArray[Any]:
+    """Each score's row of PALETTE, which is 8-bit BGR."""
+    return np.interp(scores, (WEAK_SCORE, 1), (0, 255)).astype(int)
 
 
 def draw_overlay(image: NDArray[Any], segments: Segments) -> NDArray[Any]:
@@ -26,6 +26,6 @@ def draw_overlay(image: NDArray[Any], segments: Segments) -> NDArray[Any]:
     canvas = cv2.cvtColor(image, cv2.COLOR_GRAY2BGR) if image.ndim == 2 else image[..., :3].copy()
     thickness = max(round(max(canvas.shape[:2]) / 800), 1)
     ends = np.rint(segments.endpoints * 2**_SUBPIXEL_BITS).astype(int).tolist()
-    for (start, end), colour in zip(ends[::-1], score_colours(segments.scores).tolist()[::-1], strict=True):
+    for (start, end), colour in zip(ends[::-1], PALETTE[shades(segments.scores)].tolist()[::-1], strict=True):
         cv2.line(canvas, start, end, colour, thickness, cv2.LINE_AA, _SUBPIXEL_BITS)
     return canvas

@@ -7,6 +7,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 Rays = NDArray[np.float64]
+Ray = tuple[float, float, float]  # A view of an array would cost ten times as much as the sums done on it.
 SEVERAL = -1
 
 
@@ -20,8 +21,8 @@ def joined_across_views(
         other = 0
         while kept[own] and other < len(rays):
             is_foreign = views[other] != views[own] or (views[own] == SEVERAL and other != own)
-            if kept[other] and is_foreign and _touches(rays, own, other, tolerance):
-                own_span, other_span = _angle(rays[own, 0], rays[own, 1]), _angle(rays[other, 0], rays[other, 1])
+            if kept[other] and is_foreign and _touches(_ends(rays, own), _ends(rays, other), tolerance):
+                own_span, other_span = _angle(*_ends(rays, own)), _angle(*_ends(rays, other))
                 if _absorb(rays, own, other, own_span + other_span, tolerance):
                     scores[own] += (scores[other] - scores[own]) * other_span / (own_span + other_span)
                     kept[other], views[own], other = False, SEVERAL, -1  # The longer segment may reach earlier ones.
@@ -29,16 +30,21 @@ def joined_across_views(
     return rays[kept], scores[kept]
 
 
+@njit(cache=True, inline="always")
+def _ends(rays: Rays, index: int) -> tuple[Ray, Ray]:
+    first = rays[index, 0, 0], rays[index, 0, 1], rays[index, 0, 2]
+    return first, (rays[index, 1, 0], rays[index, 1, 1], rays[index, 1, 2])
+
+
 @njit(cache=True)
-def _touches(rays: Rays, own: int, other: int, tolerance: float) -> bool:
+def _touches(own: tuple[Ray, Ray], other: tuple[Ray, Ray], tolerance: float) -> bool:
     """A quick first test: an end of the other lies near the plane of this one."""
-    first, last = rays[own, 0], rays[own, 1]
-    return min(_off_plane(first, last, rays[other, 0]), _off_plane(first, last, rays[other, 1])) < 4 * tolerance
+    return min(_off_plane(own[0], own[1], other[0]), _off_plane(own[0], own[1], other[1])) < 4 * tolerance
 
 
 @njit(cache=True)
 def _absorb(rays: Rays, own: int, other: int, summed_span: float, tolerance: float) -> bool:
-    ends = (rays[own, 0], rays[own, 1], rays[other, 0], rays[other, 1])
+    ends = _ends(rays, own) + _ends(rays, other)
     span, first, last = 0.0, ends[0], ends[1]
     for one in ends:
         for another in ends:
@@ -49,17 +55,18 @@ def _absorb(rays: Rays, own: int, other: int, summed_span: float, tolerance: flo
     for end in ends:
         if _off_plane(first, last, end) > tolerance:
             return False
-    rays[own, 0], rays[own, 1] = first.copy(), last.copy()
+    for axis in range(3):
+        rays[own, 0, axis], rays[own, 1, axis] = first[axis], last[axis]
     return True
 
 
 @njit(cache=True)
-def _angle(one: Rays, another: Rays) -> float:
+def _angle(one: Ray, another: Ray) -> float:
     return math.acos(min(one[0] * another[0] + one[1] * another[1] + one[2] * another[2], 1.0))
 
 
 @njit(cache=True, error_model="numpy")
-def _off_plane(first: Rays, last: Rays, ray: Rays) -> float:
+def _off_plane(first: Ray, last: Ray, ray: Ray) -> float:
     x = first[1] * last[2] - first[2] * last[1]
     y = first[2] * last[0] - first[0] * last[2]
     z = first[0] * last[1] - first[1] * last[0]

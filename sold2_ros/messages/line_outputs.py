@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sold2_ros.lines.camera import Projection
-from sold2_ros.lines.overlay import score_colours
+from sold2_ros.lines.overlay import PALETTE, shades
 from sold2_ros.lines.segments import Segments
 from sold2_ros.messages import compose
 from sold2_ros.messages.bags import serialised
@@ -18,6 +18,7 @@ from sold2_ros.messages.point_cloud import read_fields
 
 FIELDS = ("u1", "v1", "u2", "v2", "score")
 FIELDS_3D = (*FIELDS, "x1", "y1", "z1", "x2", "y2", "z2")
+_RGBA = np.column_stack([PALETTE[:, ::-1] / 255, np.ones(len(PALETTE))]).astype(np.float32)
 
 IsWanted = Callable[[str], bool]
 Outputs = Iterator[tuple[str, bytes]]  # By the output's name.
@@ -56,5 +57,4 @@ def cloud_segments(cloud: Any) -> Segments:
 
 
 def _lines(points: NDArray[Any], scores: NDArray[np.float32], width: float) -> Layer:
-    colours = np.column_stack([score_colours(scores)[:, ::-1] / 255, np.ones(len(scores))])
-    return Layer("lines", LINE_LIST, width, points, colours.repeat(2, axis=0))
+    return Layer("lines", LINE_LIST, width, points, _RGBA.take(shades(scores).repeat(2), axis=0))

@@ -1,6 +1,8 @@
 """Serialises marker arrays straight from NumPy arrays: a Python object for each point costs more than the detector."""
 
+import struct
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +13,8 @@ from sold2_ros.messages.bags import serialised
 
 LINE_LIST, POINTS = 5, 8
 STAND_IN = (-1.25e300, 2.5e300, -3.75e300)  # A point that no other field of a marker holds.
+STAND_IN_STAMP = (-19_088_744, 0xFDECBA97)  # Likewise: it is neither a time nor text.
+_STAMP = struct.Struct("=iI")
 _COUNT_BYTES = 4
 
 
@@ -25,26 +29,33 @@ class Layer(NamedTuple):
 
 
 def marker_array(header: Any, layers: Sequence[Layer], frame_locked: bool = False) -> bytes:
-    markers = [_marker(header, layer, frame_locked) for layer in layers]
-    cdr = serialised(compose.make("visualization_msgs/MarkerArray", markers))
+    cdr = _template(header.frame_id, tuple(layer[:3] for layer in layers), frame_locked)
+    cdr = cdr.replace(_STAMP.pack(*STAND_IN_STAMP), _STAMP.pack(header.stamp.sec, header.stamp.nanosec))
     for layer in layers:
         cdr = _with_points(cdr, layer.points, np.broadcast_to(layer.colours, (len(layer.points), 4)))
     return cdr
 
 
-def _marker(header: Any, layer: Layer, frame_locked: bool) -> Any:
+@lru_cache(maxsize=16)
+def _template(frame: str, looks: tuple[tuple[str, int, float], ...], frame_locked: bool) -> bytes:
+    header = compose.make("std_msgs/Header", compose.make("builtin_interfaces/Time", *STAND_IN_STAMP), frame)
+    markers = [_marker(header, *each, frame_locked) for each in looks]
+    return serialised(compose.make("visualization_msgs/MarkerArray", markers))
+
+
+def _marker(header: Any, name: str, kind: int, size: float, frame_locked: bool) -> Any:
     make, no_bytes = compose.make, np.empty(0, np.uint8)
     return make(
         "visualization_msgs/Marker",
         header=header,
-        ns=layer.name,
+        ns=name,
         id=0,
-        type=layer.type,
+        type=kind,
         action=0,
         pose=make(
             "geometry_msgs/Pose", make("geometry_msgs/Point", 0, 0, 0), make("geometry_msgs/Quaternion", 0, 0, 0, 1)
         ),
-        scale=make("geometry_msgs/Vector3", layer.size, layer.size if layer.type == POINTS else 0, 0),
+        scale=make("geometry_msgs/Vector3", size, size if kind == POINTS else 0, 0),
         color=make("std_msgs/ColorRGBA", 0, 0, 0, 1),
         lifetime=make("builtin_interfaces/Duration", 0, 0),
         frame_locked=frame_locked,

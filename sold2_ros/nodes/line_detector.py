@@ -12,7 +12,9 @@ from numpy.typing import NDArray
 from sold2_ros.lines.detector import LineDetector
 from sold2_ros.lines.networks.weights import suited_settings
 from sold2_ros.lines.settings import Setup
-from sold2_ros.messages.bags import Record, decoded, stamp_of
+from sold2_ros.lines.trial import trial_picture
+from sold2_ros.messages import compose
+from sold2_ros.messages.bags import Record, decoded, encoded, stamp_of
 from sold2_ros.messages.camera_info import Calibration
 from sold2_ros.messages.detections import Detection, detect
 from sold2_ros.messages.image import pixels_of
@@ -53,6 +55,10 @@ class LineDetectorNode(ManagedNode):
         self._detector = detector = LineDetector(self._setup.model, self._setup.device, self._settings.current())
         self.get_logger().info(f"Warming up {self._setup.model} on {detector.device}: {detector.device_reason}")
         detector.warm_up()
+        # rosbags writes the code for each message type as it first meets it.
+        message = decoded(encoded(0, "", compose.image(compose.header(0, ""), trial_picture())))
+        detection = detect(detector, message.header, pixels_of(message), None, is_rectified=True)
+        list(outputs_2d(detection, self._style.current(), lambda _: True))
 
     def start(self) -> None:
         self._newest: deque[Record] = deque(maxlen=1)
@@ -93,12 +99,15 @@ class LineDetectorNode(ManagedNode):
             image = pixels_of(message)
             self._detector.settings = self._settings.current()
             is_rectified = self._geometry.current().is_rectified(record.topic)
-            detection = detect(self._detector, message.header, image, self._camera_info(), is_rectified)
+            info, started = self._camera_info(), time.monotonic_ns()
+            detection = detect(self._detector, message.header, image, info, is_rectified)
+            detector_ms = (time.monotonic_ns() - started) / 1e6
             self._publish(detection, image)
         except Exception as error:  # One bad frame, or one failure of the GPU, must not end the node.
             self._tally.fail(f"Skipped a frame on {record.topic}: {cause_of(error)}.")
             return
-        self._tally.succeed(latency_ms=(time.monotonic_ns() - record.time) / 1e6, segments=len(detection.segments))
+        latency_ms = (time.monotonic_ns() - record.time) / 1e6
+        self._tally.succeed(latency_ms=latency_ms, detector_ms=detector_ms, segments=len(detection.segments))
         self._calibration = detection.calibration
         self._lifter.add_frame(stamp_of(record), detection)
 

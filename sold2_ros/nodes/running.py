@@ -27,6 +27,7 @@ def spin(node: Any, stop: StopSignal) -> None:
         while not stop():
             executor.spin_once(POLL_SECONDS)
     finally:
+        gc.unfreeze()  # Or the node is never freed, and DDS leaves its shared memory behind.
         node.destroy_node()
 
 

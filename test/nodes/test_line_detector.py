@@ -1,5 +1,6 @@
 import signal
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -121,8 +122,13 @@ def test_a_signal_ends_a_busy_node_cleanly(node, probe, number):
     camera, frame = probe.publisher(), image_cdr(polygon_picture(), 1)
     probe.node.create_timer(0.005, lambda: camera.publish(frame))
     probe.spin_until(lambda: len(probe.received["segments"]) > 3)
+    # DDS holds a lock on each piece of shared memory that a process owns.
+    locks = [each.resolve() for each in Path(f"/proc/{node.popen.pid}/fd").iterdir()]
+    owned = [Path(str(each).removesuffix("_el")) for each in locks if each.match("/dev/shm/fast*_el")]
     assert node.end(number) == 0
     assert "Traceback" not in node.log
+    assert owned
+    assert not [each for each in owned if each.exists() and "_port" not in each.name]
 
 
 def test_a_signal_ends_a_starting_node_cleanly(start, probe):

@@ -17,7 +17,7 @@ AT_A_TIME = 4  # Samples. A mispredicted exit costs more than a few look-ups.
 def plausible_pairs(junctions: Tensor, refined: Tensor, settings: Settings) -> Tensor:
     """At one look-up a sample, in a map of how near a line is, most pairs end here."""
     count = len(junctions)
-    keep = junctions.new_zeros(count, count, dtype=torch.bool)
+    keep = junctions.new_empty(count, count, dtype=torch.bool)
     _screen[count](
         *junctions.T.contiguous(), _gaps_to_lines(refined, settings.line_threshold), max_misses(settings), keep
     )
@@ -58,7 +58,10 @@ def _measure_gaps(y: int, refined: Array, threshold: float, in_column: Array, ga
 @team_kernel
 def _screen(own: int, xs: Array, ys: Array, gaps: Array, allowed_misses: int, keep: Array) -> None:
     """Pairs a junction with each better one."""
-    for other in share(own):
+    for other in share(len(xs)):
+        if other >= own:
+            keep[own, other] = False
+            continue
         x, y, dx, dy = xs[other], ys[other], xs[own] - xs[other], ys[own] - ys[other]
         reach = min(int(search_radius(gaps, math.sqrt(dx * dx + dy * dy)) + f32(0.51)), PATCH_RADIUS)
         x, y, misses, turn = x + f32(0.5), y + f32(0.5), 0, 0
