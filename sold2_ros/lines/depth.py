@@ -13,7 +13,19 @@ from numpy.typing import NDArray
 
 from sold2_ros.lines.camera import Camera
 from sold2_ros.lines.segments import Segments
-from sold2_ros.lines.strips import ALONG, STATIONS, Floats, fit_plane, nearness_at, on_plane, sample_strip, tolerance
+from sold2_ros.lines.strips import (
+    ALONG,
+    ROWS,
+    STATIONS,
+    Floats,
+    Plane,
+    fit_plane,
+    nearness_at,
+    on_plane,
+    place_of,
+    sample_strip,
+    tolerance,
+)
 
 MIN_AHEAD = 0.1  # Of a unit ray. Depth along z says nothing about what lies beside the camera.
 STRIP_WIDTH = 640  # In a wider depth image, edges are as many times thicker, and so are the strips.
@@ -69,7 +81,7 @@ def _nearness_of_ends(depth: NDArray[np.float32], paths: Floats, scale: float) -
 
 
 @njit(cache=True, error_model="numpy")
-def _near_side(left: Floats, left_error: float, right: Floats, right_error: float) -> tuple[float, float, float]:
+def _near_side(left: Plane, left_error: float, right: Plane, right_error: float) -> tuple[float, float, float]:
     """The ends' nearness and its error: from both planes where they meet, or else from the one that hides the other."""
     first_gap, last_gap = left[0] - right[0], left[0] + left[1] - right[0] - right[1]
     share = 1.0 if first_gap + last_gap > 0 else 0.0
@@ -82,14 +94,14 @@ def _near_side(left: Floats, left_error: float, right: Floats, right_error: floa
 
 
 @njit(cache=True)
-def _is_hidden(strip: Floats, plane: Floats, first: float, last: float) -> bool:
+def _is_hidden(strip: Floats, plane: Plane, first: float, last: float) -> bool:
     """Whether something nearer runs beside the line. The edge may be that thing's: a pole too thin to fit."""
     stations = 0
     for station in range(STATIONS):
         line, nearer = first + (last - first) * ALONG[station], False
-        for row in range(strip.shape[1]):
-            sample = strip[station, row]
-            nearer |= sample[2] > line + 2 * tolerance(line) and not on_plane(sample, plane, 2 * tolerance(line))
+        limit = 2 * tolerance(line)
+        for sample in range(station * ROWS, (station + 1) * ROWS):
+            nearer |= (strip[2, sample] > line + limit) & (not on_plane(strip, sample, plane, limit))
         stations += nearer
     return stations > MAX_NEARER_SHARE * STATIONS
 
@@ -100,7 +112,8 @@ def _is_behind(depth: NDArray[np.float32], path: Floats, side: float, first: flo
     behind = 0
     for station in range(STATIONS):
         line, seen, offset = first + (last - first) * ALONG[station], 0.0, 2
+        place = place_of(path, station)
         while seen == 0 and offset < SHADOW_REACH:
-            seen, offset = nearness_at(depth, path, station, side * offset)[0], offset + 1
+            seen, offset = nearness_at(depth, place, side * offset)[0], offset + 1
         behind += 0 < seen < line + tolerance(line)
     return behind > (1 - MAX_NEARER_SHARE) * STATIONS

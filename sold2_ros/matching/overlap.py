@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import torch
 from numpy.typing import ArrayLike, NDArray
 from scipy.spatial import KDTree
 
@@ -88,7 +89,7 @@ def _patches(side: str, points: ArrayLike, nodes: ArrayLike, limit: int) -> tupl
     points, nodes = as_points(f"{side}_points", points, MAX_POINTS), as_points(f"{side}_nodes", nodes, MAX_NODES)
     usable = np.flatnonzero(np.isfinite(nodes).all(axis=1))
     points = points[np.isfinite(points).all(axis=1) & (len(usable) > 0)]
-    distance, nearest = _tree(nodes[usable]).query(points)
+    distance, nearest = _tree(nodes[usable]).query(points, workers=torch.get_num_threads())
     owner = usable[nearest]
     sizes = np.bincount(owner, minlength=len(nodes))
     crowded = np.flatnonzero(sizes[owner] > limit)

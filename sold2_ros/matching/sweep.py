@@ -19,7 +19,8 @@ def row_blocks(ref: Tensor, src: Tensor) -> list[slice]:
 
 
 def histogram(distances: Tensor) -> Tensor:
-    return distances.clamp_max(MAX_DISTANCE).float().histc(BINS, 0, MAX_DISTANCE).double()
+    bins = (distances * (BINS / MAX_DISTANCE)).clamp_max_(BINS - 1).short()
+    return bins.flatten().bincount(minlength=BINS).double()  # histc is slower, and its floats stop counting at 2^24.
 
 
 class LossTally:
