@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from benchmarks import library, matching, programs, stages, starting
+from benchmarks import commands, library, matching, nodes, stages, starting
 from benchmarks.inputs import pictures
 from benchmarks.timing import heading
 
@@ -14,8 +14,7 @@ stages.time_against_floors(images)
 heading()
 library.time_variants(images, "cpu")
 library.time_against_kornia(images, "cpu")
-programs.time_detect_command(images)
-programs.time_detector_node(images)
-starting.time_starts(images)
 matching.time_library("cpu")
-programs.time_matching_programs()
+commands.time_commands(images)
+nodes.time_nodes(images)
+starting.time_starts(images)

@@ -10,7 +10,8 @@ import cv2
 import numpy as np
 
 from benchmarks.inputs import Picture, at_size, in_colour, pictures
-from benchmarks.programs import camera_records, node_answers, node_process
+from benchmarks.nodes import node_answers, node_process
+from benchmarks.records import camera_records
 
 STEADY_FRAMES, OVERLOAD_SECONDS = 150, 5
 LONG_FRAMES, LONG_HERTZ, SETTLED = 21_000, 150, 500

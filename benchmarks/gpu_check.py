@@ -20,6 +20,7 @@ from sold2_ros.errors import DeviceError
 from sold2_ros.lines.networks.hourglass import HourglassNet
 from sold2_ros.lines.networks.inference import Inference
 from sold2_ros.lines.trial import MAP_TOLERANCE
+from sold2_ros.side_by_side import side_by_side
 from sold2_ros.training.loop import trial_step
 
 PRESETS = {"ridge": Settings(), "paper": Settings.paper(), "paper at 0.9": Settings.paper(inlier_ratio=0.9)}
@@ -53,6 +54,8 @@ def parity(images: list[Picture], gpu: LineDetector) -> Iterator[Check]:
     for _ in range(3):
         pairs = zip(gpu.batch(batch), map(gpu, batch), strict=True)
         yield "a batch", max(share_differing(a.endpoints, b.endpoints, tolerance=1) for a, b in pairs), 0.1
+    pairs = zip(side_by_side(gpu, batch), map(gpu, batch), strict=True)  # As `sold2 detect` calls it.
+    yield "several threads", max(share_differing(a.endpoints, b.endpoints) for a, b in pairs), 0
     trial_step(gpu.device)  # It raises if training could not use the device.
     hourglass = HourglassNet().eval()
     expected_maps, found = (torch.stack(Inference(hourglass, each.device)(frame[None])).cpu() for each in (cpu, gpu))
@@ -81,6 +84,7 @@ def main() -> int:
     library.time_variants(images, options.device)
     library.time_against_kornia(images, options.device)
     matching.time_library(options.device)
+    matching.time_against_cpu(options.device)
     print(f"{outcomes.count(True)} passed, {outcomes.count(False)} failed")
     return 0 if all(outcomes) else 1
 

@@ -10,7 +10,7 @@ import safetensors.torch
 import torch
 
 from benchmarks.inputs import SIZES, Picture, at_size, hard_pictures
-from benchmarks.timing import heading, milliseconds, row
+from benchmarks.timing import cells, heading, mean_milliseconds, milliseconds, row
 from sold2_ros import Camera, LineDetector, Settings, segments_from_maps
 from sold2_ros.lines.networks.hourglass import HourglassNet
 from sold2_ros.lines.stages.junctions import find_junctions
@@ -26,20 +26,21 @@ def time_detector(images: list[Picture], device: str) -> None:
     detector, lsd = LineDetector(device=device), cv2.createLineSegmentDetector()
     heading("Image to segments: ms (times as fast as LSD)", "photos", *hard_pictures())
     for width, height in SIZES:
-        cells = []
+        texts = []
         for frames in (
             at_size(images, width, height)[: 10 if width < 2000 else 3],
             *hard_pictures(width, height).values(),
         ):
             ours = milliseconds(detector, frames)
-            cells.append(f"{ours:.2f} ({milliseconds(lsd.detect, frames) / ours:.2f})")
-        print(f"| {width}x{height} | {' | '.join(cells)} |", flush=True)
+            texts.append(f"{ours:.2f} ({milliseconds(lsd.detect, frames) / ours:.2f})")
+        cells(f"{width}x{height}", *texts)
 
 
 def time_variants(images: list[Picture], device: str) -> None:
     detector, frames = LineDetector(device=device), at_size(images)
+    batched = milliseconds(detector.batch, [frames]) / len(frames)
+    row("A batch, each image", batched, "one at a time", mean_milliseconds(detector, frames))
     plain = milliseconds(detector, frames)
-    row("A batch, each image", milliseconds(detector.batch, [frames]) / len(frames), "one at a time", plain)
     for name, camera in LENSES.items():
         row(f"Through a {name} lens", milliseconds(partial(detector, camera=camera), frames), "a pinhole", plain)
     frames, whole = at_size(images[:3], 1920, 1080), LineDetector(device=device, settings=Settings(max_side=1920))

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from benchmarks.dense_loss import dense_circle_loss
-from benchmarks.timing import milliseconds, row
+from benchmarks.timing import milliseconds, peak_mebibytes, row
 from sold2_ros import circle_loss, match_report, patch_overlaps
 from sold2_ros.matching.geometry import voxel_means
 from sold2_ros.matching.overlap import Overlaps
@@ -42,9 +42,7 @@ def _extra_mebibytes(nodes: int) -> float:
     with open("/proc/self/statm") as statm:
         before = int(statm.read().split()[1]) * resource.getpagesize()
     report(pair)
-    with open("/proc/self/status") as status:
-        peak = next(int(line.split()[1]) for line in status if line.startswith("VmHWM")) * 1024
-    return (peak - before) / 2**20
+    return peak_mebibytes() - before / 2**20
 
 
 def time_library(device: str) -> None:
@@ -60,6 +58,18 @@ def time_library(device: str) -> None:
             extra = f", {fresh.submit(_extra_mebibytes, nodes).result():.0f} MiB extra" if device == "cpu" else ""
         ours = milliseconds(lambda each: report(each, device), [pair])
         row(f"Overlaps and report, {nodes:,} nodes a side{extra}", ours, "the dense loss alone", theirs)
+
+
+def time_against_cpu(device: str) -> None:
+    """The overlaps are left out: they are found on the CPU either way."""
+    pair = scan(5000, 0), scan(5000, 1)
+    overlaps = _overlaps(*pair)
+
+    def timed(where: str) -> float:
+        features = [torch.from_numpy(each.features).to(where) for each in pair]
+        return milliseconds(lambda each: match_report(*each, overlaps), [features])
+
+    row("`match_report`, 5,000 nodes a side", timed(device), "the CPU", timed("cpu"))
 
 
 def device_difference(device: torch.device) -> float:

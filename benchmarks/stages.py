@@ -16,7 +16,7 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.inputs import SIZES, Picture, at_size
-from benchmarks.timing import heading, milliseconds
+from benchmarks.timing import cells, heading, milliseconds
 from sold2_ros import LineDetector, Settings
 from sold2_ros.lines import pipeline
 from sold2_ros.lines.networks.weights import load_network
@@ -28,30 +28,31 @@ STAGES = ("refine_heatmap", "trace_ridges", "anchor_on_junctions", "not_covered"
 LAPS = 10
 CACHE_LINE = 64
 SCALAR_OPERATIONS_A_CYCLE = 4
-PEAK_SCRIPT = """
-import re, sys, numpy, sold2_ros
-peak = lambda: int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1024
+MEMORY_SCRIPT = """
+import resource, sys, numpy, sold2_ros
+from benchmarks.timing import peak_mebibytes
 width, height, side = map(int, sys.argv[1:])
 frame = numpy.frombuffer(sys.stdin.buffer.read(), "uint8").reshape(height, width)
 detector = sold2_ros.LineDetector(device="cpu", settings=sold2_ros.Settings(max_side=side))
 detector(frame[:32, :32])
-before = peak()
-for _ in range(3):
+before, faults = peak_mebibytes(), []
+for _ in range(12):
     detector(frame)
-print(peak() - before)
+    faults.append(resource.getrusage(resource.RUSAGE_SELF).ru_minflt)
+print(peak_mebibytes() - before, numpy.median(numpy.diff(faults)))
 """
 
 
 def time_each_stage(images: list[Picture]) -> None:
-    heading("Size", "Network", *STAGES, "All, ms", "Extra MiB")
+    heading("Size", "Network", *STAGES, "All, ms", "Extra MiB", "New pages a frame")
     usual = Settings().max_side
     for (width, height), side in [*((each, usual) for each in SIZES), *((each, 4096) for each in SIZES[2:])]:
         frames, detector = at_size(images, width, height), LineDetector(device="cpu", settings=Settings(max_side=side))
         times = _stage_times(detector, frames[:3] if side > usual else frames)
-        command = [sys.executable, "-c", PEAK_SCRIPT, *map(str, (width, height, side))]
-        peak = float(subprocess.check_output(command, input=frames[0].tobytes()))
-        cells = " | ".join(f"{each:.2f}" for each in times.values())
-        print(f"| {width}x{height}{', full size' * (side > usual)} | {cells} | {peak:.0f} |", flush=True)
+        command = [sys.executable, "-c", MEMORY_SCRIPT, *map(str, (width, height, side))]
+        memory = subprocess.check_output(command, input=frames[0].tobytes()).split()
+        name = f"{width}x{height}{', full size' * (side > usual)}"
+        cells(name, *(f"{each:.2f}" for each in times.values()), *(f"{float(each):.0f}" for each in memory))
 
 
 def time_against_floors(images: list[Picture]) -> None:
@@ -86,7 +87,7 @@ def time_against_floors(images: list[Picture]) -> None:
     times = _stage_times(detector, frames)
     heading("Step", "ms", "Floor, ms", "Times the floor")
     for name, floor in floors.items():
-        print(f"| {name} | {times[name]:.2f} | {floor:.2g} | {times[name] / floor:.1f} |")
+        cells(name, f"{times[name]:.2f}", f"{floor:.2g}", f"{times[name] / floor:.1f}")
 
 
 def _stage_times(detector: LineDetector, frames: list[Picture]) -> dict[str, float]:
@@ -101,7 +102,7 @@ def _stage_times(detector: LineDetector, frames: list[Picture]) -> dict[str, flo
 
         return run
 
-    detector.batch(frames)
+    list(map(detector, frames))
     with ExitStack() as stack:
         stack.enter_context(
             patch.object(detector._inference, "on_device", timed("network", detector._inference.on_device))

@@ -10,8 +10,9 @@ from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 from benchmarks.inputs import Picture, at_size
-from benchmarks.programs import camera_records, node_process
-from benchmarks.timing import milliseconds, row
+from benchmarks.nodes import node_process
+from benchmarks.records import camera_records
+from benchmarks.timing import cells, heading, milliseconds
 from sold2_ros.messages.bags import Record
 from sold2_ros.nodes.replay import MARKERS, replay
 
@@ -20,7 +21,8 @@ IDLE_SECONDS = 5
 
 def time_starts(images: list[Picture]) -> None:
     command = [sys.executable, "-m", "sold2_ros.cli", "--help"]
-    row("`sold2 --help`", milliseconds(subprocess.check_output, [command]))
+    heading("Start", "Seconds", "Then idle, share of a core")
+    cells("`sold2 --help`", f"{milliseconds(subprocess.check_output, [command]) / 1e3:.2f}", "")
     idle_shares: list[float] = []
 
     def one_frame_then_silence() -> Iterator[Record]:
@@ -34,9 +36,8 @@ def time_starts(images: list[Picture]) -> None:
         for name in ("cold", "warm"):
             start = time.monotonic()
             (answer,) = replay(one_frame_then_silence(), ["image"], {"line_detector": {}}).answers[MARKERS]
-            row(
-                f"Node, start to first marker, {name} cache; then idle on {idle_shares[-1]:.1%} of a core",
-                1e3 * (answer.received - start),
+            cells(
+                f"Node, to its first marker, {name} cache", f"{answer.received - start:.1f}", f"{idle_shares[-1]:.1%}"
             )
 
 

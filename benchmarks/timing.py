@@ -1,8 +1,10 @@
 """Times a call beside its peer, and prints a Markdown table."""
 
+import re
 import statistics
 import time
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 SECONDS_EACH = 1.0
@@ -21,11 +23,24 @@ def milliseconds(call: Callable[[Any], object], inputs: Sequence[Any], pause: fl
     return 1e3 * statistics.median(times)
 
 
+def mean_milliseconds(call: Callable[[Any], object], inputs: Sequence[Any]) -> float:
+    """For comparing rates, where every input counts."""
+    return milliseconds(lambda every: list(map(call, every)), [inputs]) / len(inputs)
+
+
+def peak_mebibytes(process: Path = Path("/proc/self")) -> float:
+    """0 for a process that is ending."""
+    return sum(map(int, re.findall(r"VmHWM:\s*(\d+)", (process / "status").read_text()))) / 1024
+
+
+def cells(*texts: str) -> None:
+    print(f"| {' | '.join(texts)} |", flush=True)
+
+
 def heading(*names: str) -> None:
     names = names or ("Path", "ms", "Peer", "Peer's ms", "Times as fast")
     print(f"\n| {' | '.join(names)} |\n|---|{'--:|' * (len(names) - 1)}", flush=True)
 
 
 def row(path: str, ours: float, peer: str = "", theirs: float | None = None) -> None:
-    compared = f"{peer} | {theirs:.1f} | {theirs / ours:.2f}" if theirs else "none | | "
-    print(f"| {path} | {ours:.2f} | {compared} |", flush=True)
+    cells(path, f"{ours:.2f}", *((peer, f"{theirs:.1f}", f"{theirs / ours:.2f}") if theirs else ("none", "", "")))

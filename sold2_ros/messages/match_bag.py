@@ -1,11 +1,12 @@
 """Scores every pair in a bag, as the node would if it had all the time it needed."""
 
 import math
+from collections.abc import Iterator
 from pathlib import Path
 
 from tqdm import tqdm
 
-from sold2_ros.matching.pairing import Pairing
+from sold2_ros.matching.pairing import Pair, Pairing
 from sold2_ros.matching.report import Report
 from sold2_ros.matching.scan import Comparer
 from sold2_ros.matching.settings import MatchSetup
@@ -13,23 +14,21 @@ from sold2_ros.messages.bags import decoded
 from sold2_ros.messages.match_inputs import read_input
 from sold2_ros.messages.recordings import Recording
 from sold2_ros.messages.topics import Names
+from sold2_ros.side_by_side import side_by_side
 
 
 def score_bag(path: Path, wanted: Names, setup: MatchSetup, compare: Comparer) -> tuple[list[float], list[Report]]:
     """The sources' stamps, in seconds, and their reports."""
     recording = Recording(path, ["match_diagnostics"], wanted)
     pairing = Pairing(setup, is_published=lambda name: name in recording.topics)
-    times, reports = [], []
 
-    def score(now: float) -> None:
-        for pair in pairing.pairs(now):
-            times.append(pair.place.stamp / 1e9)
-            reports.append(pair.scored(compare).report)
+    def pairs() -> Iterator[Pair]:
+        for record in tqdm(recording, unit=" messages", delay=1, disable=None):
+            pairing.add(record.topic, read_input(record.topic, decoded(record), setup), record.time / 1e9)
+            yield from pairing.pairs(record.time / 1e9)
+        yield from pairing.pairs(math.inf)
 
-    for record in tqdm(recording, unit=" messages", delay=1, disable=None):
-        pairing.add(record.topic, read_input(record.topic, decoded(record), setup), record.time / 1e9)
-        score(record.time / 1e9)
-    score(math.inf)
-    if not reports:
+    scored = list(side_by_side(lambda pair: (pair.place.stamp / 1e9, pair.scored(compare).report), pairs()))
+    if not scored:
         raise ValueError(f"{path} has no reference, and too few scans to compare one with an earlier one")
-    return times, reports
+    return [time for time, _ in scored], [report for _, report in scored]
