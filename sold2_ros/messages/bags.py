@@ -91,7 +91,7 @@ def encoded(time: int, topic: str, message: Any) -> Record:
 
 def decoded(record: Record) -> Any:
     try:
-        return STORE.deserialize_cdr(record.cdr, record.type)
+        return STORE.deserialize_cdr(memoryview(record.cdr), record.type)  # It would copy bytes to drop the header.
     except SerdeError as error:
         raise ValueError(f"a message of {record.topic} is damaged: {error}") from error
 

@@ -5,6 +5,9 @@ import pytest
 import torch
 
 from sold2_ros import Settings, segments_from_maps
+from sold2_ros.lines.stages.junctions import find_junctions
+from sold2_ros.lines.stages.pairs import plausible_pairs
+from sold2_ros.lines.stages.verification import verify
 from support.scenes import assert_finds, cluttered_maps, ideal_maps, polygon_edges
 
 BOTH = pytest.mark.parametrize("settings", [Settings(), Settings.paper()], ids=["ridge", "paper"])
@@ -129,3 +132,24 @@ def test_maps_may_be_strided_read_only_or_tensors_and_are_not_changed():
 def test_bad_maps_are_refused_with_the_cause(heatmap, cause):
     with pytest.raises(ValueError, match=cause):
         segments_from_maps(np.zeros((4, 4)), heatmap)
+
+
+def test_equal_junctions_are_taken_in_raster_order():
+    found = find_junctions(torch.full((12, 20), 0.5), Settings.paper(max_junctions=5))
+    assert found.tolist() == [[0, 0], [9, 0], [18, 0], [0, 9], [9, 9]]
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("inlier_ratio", [0.5, 0.99])
+def test_screening_drops_no_pair_that_would_be_verified(seed, inlier_ratio):
+    generator, settings = torch.Generator().manual_seed(seed), Settings.paper(inlier_ratio=inlier_ratio)
+    heatmap = (torch.rand(40, 50, generator=generator) < inlier_ratio**2 / 2).float()
+    junctions = (torch.rand(120, 2, generator=generator) * torch.tensor([50, 40])).floor()
+
+    def verified(pairs):
+        return pairs[verify(pairs, torch.ones(len(pairs), dtype=torch.bool), heatmap, heatmap, settings) > 0]
+
+    every_pair = junctions[torch.tril_indices(120, 120, -1).flip(0).T].reshape(-1, 4)
+    screened = plausible_pairs(junctions, heatmap, settings)
+    assert 100 < len(verified(every_pair)) < len(screened) < len(every_pair)
+    assert torch.equal(verified(screened), verified(every_pair))

@@ -79,7 +79,7 @@ def test_rates_are_reported_and_unread_outputs_cost_a_frame_a_second(node, probe
     assert (level, values["model"], values["segments"], values["failed"]) == (OK, "compact", "11", "0")
     assert float(values["input_hz"]) == pytest.approx(10, abs=2)
     assert float(values["output_hz"]) == pytest.approx(10, abs=2)
-    assert float(values["latency_ms"]) > 0
+    assert float(values["latency_ms"]) >= float(values["detector_ms"]) > 0
     for each in probe.listeners:
         probe.node.destroy_subscription(each)
     probe.spin_for(1.2)
