@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sold2_ros.setting import Checked, setting
 
-SPINS = 10_000  # A tenth of a millisecond or two.
+SPINS = 3000  # About 50 microseconds. More gains 1%, and makes a frame half as slow again beside a busy program.
 
 
 @dataclass(frozen=True)
