@@ -34,9 +34,10 @@ def trial_maps(device: torch.device) -> tuple[Tensor, Tensor]:
 
 def prove_gpu(network: Network, settings: Settings, gpu: torch.device) -> None:
     """Raise unless the network and the stages both run on `gpu` and agree with the CPU."""
-    expected, found = (run_stages(*trial_maps(device), settings).table() for device in (CPU, gpu))
-    if found.shape != expected.shape or not np.allclose(found, expected, rtol=0, atol=PIXEL_TOLERANCE):
-        raise RuntimeError("its segments differ from the CPU's")
+    for each in (settings, Settings(), Settings.paper()):  # A change of settings may later call for any kernel.
+        expected, found = (run_stages(*trial_maps(device), each).table() for device in (CPU, gpu))
+        if found.shape != expected.shape or not np.allclose(found, expected, rtol=0, atol=PIXEL_TOLERANCE):
+            raise RuntimeError("its segments differ from the CPU's")
     on_cpu, on_gpu = (torch.stack(Inference(network, device)(trial_picture()[None])).cpu() for device in (CPU, gpu))
     if not torch.allclose(on_gpu, on_cpu, rtol=0, atol=MAP_TOLERANCE):
         raise RuntimeError("its maps differ from the CPU's")

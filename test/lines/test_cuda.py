@@ -8,8 +8,11 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from sold2_ros import segments_from_maps
+from sold2_ros import Settings, segments_from_maps
 from sold2_ros.lines import backends
+from sold2_ros.lines.backends import cpu
+from sold2_ros.lines.networks.weights import load_network
+from sold2_ros.lines.trial import CPU, prove_gpu
 from support.kernels import PRESETS, arrays, every_kernel, launch_every_kernel
 from support.scenes import cluttered_maps
 
@@ -20,7 +23,7 @@ def test_every_kernel_compiles_to_ptx(monkeypatch):
     import numba.cuda
     from numba.cuda.typing.typeof import typeof
 
-    from sold2_ros.lines.backends import cpu, cuda
+    from sold2_ros.lines.backends import cuda
 
     launches = {}
 
@@ -43,6 +46,18 @@ def test_every_kernel_compiles_to_ptx(monkeypatch):
         assert ("%laneid" in ptx) == (members > 1), f"{body.__name__} must share its work if, and only if, in a team"
         for name, instruction in {"total": "shfl.sync.bfly", "meet": "bar.warp.sync"}.items():
             assert instruction in ptx or name not in body.__code__.co_names
+
+
+def test_the_trial_of_a_gpu_runs_every_kernel_that_a_setting_can_call_for(monkeypatch):
+    launched = set()
+
+    def record(body, *arguments):
+        launched.add(body.__name__)
+        cpu.launch(body, *arguments)
+
+    monkeypatch.setattr(backends, "_launcher", lambda _: record)
+    prove_gpu(load_network("compact"), Settings(refine_heatmap=False, refine_endpoints=False), CPU)
+    assert every_kernel(backends.kernel) - launched == {"_cut", "_draw_labels"}  # Training has a trial of its own.
 
 
 def test_the_simulator_agrees_with_the_cpu(tmp_path):

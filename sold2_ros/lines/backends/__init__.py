@@ -18,19 +18,7 @@ from sold2_ros.errors import DeviceError
 from sold2_ros.lines.backends import cpu
 from sold2_ros.lines.backends.teams import meet, share, total
 
-__all__ = [
-    "Array",
-    "ascending",
-    "f32",
-    "kernel",
-    "meet",
-    "places",
-    "scalar",
-    "share",
-    "team_kernel",
-    "total",
-    "unsigned",
-]
+__all__ = ["Array", "f32", "kernel", "meet", "scalar", "share", "team_kernel", "total", "unsigned"]
 
 Array = Any  # A tensor as a body sees it: a NumPy array or a CUDA device array.
 f32: Callable[[float], float] = np.float32  # type: ignore[assignment]  # Numba widens a bare constant to float64.
@@ -68,20 +56,6 @@ class team_kernel(kernel):  # noqa: N801
     """A kernel whose every index is the work of a team: see `teams.py`."""
 
     in_teams = True
-
-
-def places(mask: Tensor, capacity: int = 0) -> Tensor:
-    """The flat indices at which a boolean mask is true. A `capacity` cuts the list, or pads it with -1, to that."""
-    if capacity:
-        return torch.nonzero_static(mask.view(-1), size=capacity).view(-1)
-    # NumPy skips runs of false values, and is several times faster than torch.
-    return torch.from_numpy(np.flatnonzero(mask.numpy())) if mask.is_cpu else mask.view(-1).nonzero().view(-1)
-
-
-def ascending(values: Tensor) -> tuple[Tensor, Tensor]:
-    """The sorted values and where each came from, with equal ones in any order."""
-    order = torch.from_numpy(values.numpy().argsort()) if values.is_cpu else values.argsort()
-    return values.take(order), order
 
 
 @cache

@@ -60,12 +60,9 @@ class CompactNet(nn.Module):
         """Filter responses that ignore brightness, which side is the bright one and, down to the noise, contrast."""
         filters = self.stem.weight - self.stem.weight.mean((2, 3), keepdim=True)
         squares = functional.conv2d(padded, filters, stride=CELL).square()
-        contrast = _local_mean((squares.mean(dim=1, keepdim=True) + 1e-12).sqrt()) + CONTRAST_FLOOR
+        strength = (squares.mean(dim=1, keepdim=True) + 1e-12).sqrt()
+        contrast = functional.avg_pool2d(strength, 3, 1, 1, count_include_pad=False) + CONTRAST_FLOOR
         return (squares * contrast**-2).add_(ROUNDING).sqrt_()
-
-
-def _local_mean(values: Tensor) -> Tensor:
-    return functional.avg_pool2d(values, 3, 1, 1, count_include_pad=False)
 
 
 def _as_pixels(cells: Tensor) -> Tensor:

@@ -61,6 +61,7 @@ def _measure(index: int, images: Array, scratch: Array, sizes: Array, sums: Arra
 
 @team_kernel
 def _compare(index: int, sums: Array, scratch: Array, sizes: Array) -> None:
+    """Divides one row of cells by the mean round each cell."""
     (_, rows, cells), number, row = sums.shape, index // sums.shape[1], index % sums.shape[1]
     scales = scratch[index, 0]
     for cell in share(cells):

@@ -16,12 +16,11 @@ def find_junctions(junction_map: Tensor, settings: Settings) -> Tensor:
     """The best junctions as (N, 2) float32 (x, y), best first. Ties go to the first pixel in raster order."""
     values = junction_map.cpu().numpy().ravel()
     pixels = np.flatnonzero(values >= np.float32(settings.junction_threshold))
-    # Positive floats sort as their bits do. One key sorts ten times as fast as a stable argsort.
+    # Positive floats sort as their bits do. One whole number for value and place sorts faster than two keys.
     keys = pixels - (values[pixels].view(np.int32).astype(np.int64) << 32)
     keys.sort()
-    junctions = _unsuppressed(
-        keys.astype(np.uint32), *junction_map.shape, settings.junction_radius, settings.max_junctions
-    )
+    best_first = keys.astype(np.uint32)
+    junctions = _unsuppressed(best_first, *junction_map.shape, settings.junction_radius, settings.max_junctions)
     return torch.from_numpy(junctions).to(junction_map.device)
 
 

@@ -6,7 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sold2_ros.lines.backends import Array, f32, kernel, meet, places, share, team_kernel, unsigned
+from sold2_ros.lines.backends import Array, f32, kernel, meet, share, team_kernel, unsigned
+from sold2_ros.lines.backends.lists import places
 from sold2_ros.lines.settings import Settings
 from sold2_ros.lines.stages.verification import PATCH_RADIUS, SAMPLES, SHARES, max_misses, search_radius
 
@@ -18,9 +19,8 @@ def plausible_pairs(junctions: Tensor, refined: Tensor, settings: Settings) -> T
     """At one look-up a sample, in a map of how near a line is, most pairs end here."""
     count = len(junctions)
     keep = junctions.new_empty(count, count, dtype=torch.bool)
-    _screen[count](
-        *junctions.T.contiguous(), _gaps_to_lines(refined, settings.line_threshold), max_misses(settings), keep
-    )
+    gaps = _gaps_to_lines(refined, settings.line_threshold)
+    _screen[count](*junctions.T.contiguous(), gaps, max_misses(settings), keep)
     kept = places(keep)
     candidates = junctions.new_empty(len(kept), 4)
     _join[len(kept)](kept, junctions, candidates)
@@ -63,6 +63,7 @@ def _screen(own: int, xs: Array, ys: Array, gaps: Array, allowed_misses: int, ke
             keep[own, other] = False
             continue
         x, y, dx, dy = xs[other], ys[other], xs[own] - xs[other], ys[own] - ys[other]
+        # A pixel within the radius of a sample is at most half a pixel further from the one nearest to it.
         reach = min(int(search_radius(gaps, math.sqrt(dx * dx + dy * dy)) + f32(0.51)), PATCH_RADIUS)
         x, y, misses, turn = x + f32(0.5), y + f32(0.5), 0, 0
         while misses <= allowed_misses and turn < SAMPLES:

@@ -10,7 +10,8 @@ import math
 import torch
 from torch import Tensor
 
-from sold2_ros.lines.backends import Array, kernel, places, scalar, share, team_kernel
+from sold2_ros.lines.backends import Array, kernel, scalar, share, team_kernel
+from sold2_ros.lines.backends.lists import places
 from sold2_ros.lines.settings import Settings
 from sold2_ros.lines.stages.crest import Fit, at, crest_near, extent, fit_with_slope, pixel, solved, store, with_point
 from sold2_ros.lines.stages.rounding import ceil, floor
@@ -70,9 +71,8 @@ def _is_seed(heatmap: Array, walked: Array, steep: bool, u: int, v: int, thresho
     peak = heatmap[pixel(steep, u, v)]
     return bool(
         peak > threshold
-        and (at(heatmap, steep, u, v - 1) < peak)
-        & (peak >= at(heatmap, steep, u, v + 1))
-        & (walked[pixel(steep, u, v)] == 0)
+        and at(heatmap, steep, u, v - 1) < peak >= at(heatmap, steep, u, v + 1)
+        and walked[pixel(steep, u, v)] == 0
         and abs(_ridge_slope(heatmap, steep, u, v)) <= MAX_SEED_SLOPE
     )
 

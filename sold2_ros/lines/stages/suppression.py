@@ -5,7 +5,8 @@ import math
 import torch
 from torch import Tensor
 
-from sold2_ros.lines.backends import Array, ascending, f32, kernel, scalar, share, team_kernel, total, unsigned
+from sold2_ros.lines.backends import Array, f32, kernel, scalar, share, team_kernel, total, unsigned
+from sold2_ros.lines.backends.lists import ascending
 
 Ray = tuple[float, float, float, float]  # A segment as x, y, dx, dy.
 
@@ -30,7 +31,7 @@ def not_covered(candidates: Tensor, strengths: Tensor, is_live: Tensor, distance
         _cover_weaker[len(candidates)](candidates, strengths, *middles, distance, by, survives, covers_any)
         return survives, covers_any
 
-    # A suppressed candidate should suppress nothing. So only the sure ones do, and then those that this spares.
+    # A suppressed candidate should suppress nothing. So first those that nothing covers do, then those they spare.
     is_sure, covers_any = cover(is_live, is_live.clone())
     survives, _ = cover(covers_any & is_sure, is_live.clone())
     return cover(covers_any & survives & ~is_sure, survives)[0]
