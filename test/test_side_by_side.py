@@ -72,3 +72,14 @@ print(numba.threading_layer())
         *["11"] * 20,
         "workqueue",
     ]
+
+
+def test_a_batch_as_the_first_call_leaves_later_threads_their_cores():
+    script = """
+import numpy, sold2_ros, torch
+from concurrent.futures import ThreadPoolExecutor
+torch.set_num_threads(3)
+sold2_ros.LineDetector(device="cpu").batch([numpy.zeros((64, 64), "uint8")] * 6)
+print(torch.get_num_threads(), ThreadPoolExecutor(1).submit(torch.get_num_threads).result())
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["3", "3"]

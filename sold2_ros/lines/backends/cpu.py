@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from typing import Any
@@ -33,10 +34,9 @@ def launch(body: Callable[..., None], count: int, _in_teams: bool, arguments: Se
 
 @cache
 def _pool() -> tuple[int, AbstractContextManager[Any]]:
-    """Starts Numba's threads. It shares OpenMP with torch, whose thread count that start would overwrite."""
-    torch_threads = torch.get_num_threads()
-    size = int(numba.get_num_threads())
-    torch.set_num_threads(torch_threads)
+    """Starts Numba's threads from a spare one: they share OpenMP with torch, and the start overwrites its count."""
+    with ThreadPoolExecutor(1) as spare:
+        size = int(spare.submit(numba.get_num_threads).result())
     # Without OpenMP, Numba falls back on a pool that aborts the process if two threads enter it.
     return size, threading.Lock() if numba.threading_layer() == "workqueue" else nullcontext()
 
