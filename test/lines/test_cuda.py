@@ -10,10 +10,9 @@ import pytest
 
 from sold2_ros import Settings, segments_from_maps
 from sold2_ros.lines import backends
-from sold2_ros.lines.backends import cpu
 from sold2_ros.lines.networks.weights import load_network
 from sold2_ros.lines.trial import CPU, prove_gpu
-from support.kernels import PRESETS, arrays, every_kernel, launch_every_kernel
+from support.kernels import PRESETS, arrays, every_kernel, launch_every_kernel, recorded_launches
 from support.scenes import cluttered_maps
 
 pytest.importorskip("numba_cuda")
@@ -25,21 +24,14 @@ def test_every_kernel_compiles_to_ptx(monkeypatch):
 
     from sold2_ros.lines.backends import cuda
 
-    launches = {}
-
-    def record(body, count, in_teams, arguments, device):
-        launches[body] = cuda.WARP if in_teams else 1, (count, tuple(arrays(arguments)))
-        cpu.launch(body, count, in_teams, arguments, device)
-
-    monkeypatch.setattr(backends, "_launcher", lambda _: record)
-    launch_every_kernel()
+    launches = recorded_launches(launch_every_kernel)
     assert {body.__name__ for body in launches} == every_kernel(backends.kernel)
 
     # Compiling a function that a kernel calls asks the driver for the card's generation.
     monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda: SimpleNamespace(compute_capability=(9, 0)))
     cuda._make_warps_teams()
-    for body, (members, arguments) in launches.items():
-        signature = tuple(map(typeof, arguments))
+    for body, (count, in_teams, arguments) in launches.items():
+        members, signature = cuda.WARP if in_teams else 1, (typeof(count), typeof(tuple(arguments)))
         ptx, _ = numba.cuda.compile_ptx(cuda.entry_point(body, members), signature, device=False, cc=(9, 0))
         assert ".visible .entry" in ptx
         assert "st.global" in ptx, f"{body.__name__} writes nothing"
@@ -48,15 +40,9 @@ def test_every_kernel_compiles_to_ptx(monkeypatch):
             assert instruction in ptx or name not in body.__code__.co_names
 
 
-def test_the_trial_of_a_gpu_runs_every_kernel_that_a_setting_can_call_for(monkeypatch):
-    launched = set()
-
-    def record(body, *arguments):
-        launched.add(body.__name__)
-        cpu.launch(body, *arguments)
-
-    monkeypatch.setattr(backends, "_launcher", lambda _: record)
-    prove_gpu(load_network("compact"), Settings(refine_heatmap=False, refine_endpoints=False), CPU)
+def test_the_trial_of_a_gpu_runs_every_kernel_that_a_setting_can_call_for():
+    network, settings = load_network("compact"), Settings(refine_heatmap=False, refine_endpoints=False)
+    launched = {body.__name__ for body in recorded_launches(lambda: prove_gpu(network, settings, CPU))}
     assert every_kernel(backends.kernel) - launched == {"_cut", "_draw_labels"}  # Training has a trial of its own.
 
 

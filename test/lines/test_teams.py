@@ -2,13 +2,12 @@
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from copy import deepcopy
 
 import numpy as np
-import torch
 
 from sold2_ros.lines import backends
-from sold2_ros.lines.backends import cpu
-from support.kernels import arrays, every_kernel, launch_every_kernel
+from support.kernels import every_kernel, launch_every_kernel, recorded_launches
 
 MEMBERS = 3
 INDICES = 40  # Of each launch, spread evenly: Python is slow.
@@ -43,20 +42,13 @@ class Team:
 
 
 def test_a_team_writes_what_one_thread_does(monkeypatch):
-    launches, team = {}, Team()
-
-    def record(body, count, in_teams, arguments, device):
-        if in_teams:
-            launches.setdefault(body, (count, [each.clone() if torch.is_tensor(each) else each for each in arguments]))
-        cpu.launch(body, count, in_teams, arguments, device)
-
-    monkeypatch.setattr(backends, "_launcher", lambda _: record)
-    launch_every_kernel()
+    every, team = recorded_launches(launch_every_kernel), Team()
+    launches = {body: (count, arguments) for body, (count, in_teams, arguments) in every.items() if in_teams}
     assert {body.__name__ for body in launches} == every_kernel(backends.team_kernel)
 
     for body, (count, arguments) in launches.items():
         indices = range(0, count, count // INDICES + 1)
-        alone, together = ([np.array(each)[()] for each in arrays(arguments)] for _ in range(2))
+        alone, together = arguments, deepcopy(arguments)
         for index in indices:
             body(index, *alone)
         with monkeypatch.context() as patch:

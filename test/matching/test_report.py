@@ -12,7 +12,6 @@ from sold2_ros.matching import sweep
 from sold2_ros.matching.geometry import moved
 from sold2_ros.matching.scan import Comparer, Scan
 from sold2_ros.matching.settings import Scoring
-from sold2_ros.matching.sweep import histogram
 from sold2_ros.training.room_scans import place_features
 from support.scans import MOUNT, view
 
@@ -143,4 +142,4 @@ def test_a_raw_scans_density_does_not_shrink_the_patches():
 
 
 def test_a_bin_counts_past_what_float32_can():
-    assert histogram(torch.ones(2**24 + 3)).max() == 2**24 + 3
+    assert sweep.histogram(torch.ones(2**24 + 3)).max() == 2**24 + 3
