@@ -34,6 +34,8 @@ setup(
         "mcap>=1.2.2",
         "numba>=0.59",
         "numpy>=1.24",
+        "onnx>=1.14",
+        "onnxruntime>=1.17,<1.29",  # Later ones send telemetry, unless the whole process opts out.
         "opencv-python-headless>=4.5.5.64,<5",
         "pillow>=10.1",
         "rosbags>=0.11.6",

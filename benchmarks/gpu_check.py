@@ -22,7 +22,7 @@ from sold2_ros import Camera, LineDetector, Segments, Settings, segments_from_ma
 from sold2_ros.errors import DeviceError
 from sold2_ros.lines.detection.trial import MAP_TOLERANCE
 from sold2_ros.lines.networks.hourglass import HourglassNet
-from sold2_ros.lines.networks.inference import Inference
+from sold2_ros.lines.networks.inference import FloatInference
 from sold2_ros.runtime.parallel import parallel_map
 from sold2_ros.training.loop import trial_step
 
@@ -100,8 +100,8 @@ def _check_two_detectors(frame: Picture, gpu: LineDetector) -> Iterator[Check]:
 
 def _check_hourglass(frame: Picture, device: torch.device) -> Check:
     network = HourglassNet().eval()
-    expected = torch.stack(Inference(network, torch.device("cpu"))(frame[None]))
-    found = torch.stack(Inference(network, device)(frame[None])).cpu()
+    expected = torch.stack(FloatInference(network, torch.device("cpu"))(frame[None]))
+    found = torch.stack(FloatInference(network, device)(frame[None])).cpu()
     return Check("the authors' network: maps", float((found - expected).abs().max()), MAP_TOLERANCE)
 
 

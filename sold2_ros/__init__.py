@@ -3,8 +3,6 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from sold2_ros.runtime.threads import spin_briefly
-
 if TYPE_CHECKING:
     from sold2_ros.clouds.loss import circle_loss
     from sold2_ros.clouds.measure import match_report
@@ -17,8 +15,6 @@ if TYPE_CHECKING:
     from sold2_ros.lines.lifting.lift import lift_segments
     from sold2_ros.lines.segments import Segments
     from sold2_ros.lines.settings import Settings
-
-spin_briefly()
 
 __version__ = "0.1.0"
 __all__ = [

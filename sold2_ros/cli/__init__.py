@@ -11,6 +11,7 @@ from sold2_ros.cli import demo, detect, evaluate, match, train
 from sold2_ros.cli.flags import add_flags, given
 from sold2_ros.errors import USER_ERRORS
 from sold2_ros.files import writing
+from sold2_ros.runtime.process import tune_process
 from sold2_ros.runtime.threads import Threads
 
 COMMANDS = {"detect": detect, "match": match, "demo": demo, "train": train, "evaluate": evaluate}
@@ -18,6 +19,7 @@ INTERRUPTED = 130  # The exit status that shells give for Ctrl-C.
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    tune_process()
     options = _parser().parse_args(arguments)
     logging.basicConfig(format="%(message)s")
     logging.getLogger("sold2_ros").setLevel(logging.INFO)

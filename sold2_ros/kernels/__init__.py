@@ -5,7 +5,7 @@ no allocation, no atomics, no float64, and no result that depends on the order i
 """
 
 from sold2_ros.kernels.compiled import cpu_function
-from sold2_ros.kernels.launch import kernel, warp_kernel
+from sold2_ros.kernels.launch import cpu_kernel, kernel, warp_kernel
 from sold2_ros.kernels.parameters import (
     Array,
     Bool1d,
@@ -13,12 +13,15 @@ from sold2_ros.kernels.parameters import (
     Bool3d,
     Byte1d,
     Byte2d,
+    Byte3d,
     Float1d,
     Float2d,
     Float3d,
     Float4d,
     Int1d,
     Int2d,
+    Word2d,
+    Word3d,
 )
 from sold2_ros.kernels.scalars import ceil, f32, floor, i32, scalar, unsigned
 from sold2_ros.kernels.warps import WARP_SIZE, ballot, barrier, lane_range, warp_max, warp_sum
@@ -31,16 +34,20 @@ __all__ = [
     "Bool3d",
     "Byte1d",
     "Byte2d",
+    "Byte3d",
     "Float1d",
     "Float2d",
     "Float3d",
     "Float4d",
     "Int1d",
     "Int2d",
+    "Word2d",
+    "Word3d",
     "ballot",
     "barrier",
     "ceil",
     "cpu_function",
+    "cpu_kernel",
     "f32",
     "floor",
     "i32",

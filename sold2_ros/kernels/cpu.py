@@ -1,9 +1,11 @@
-"""Launches a kernel's body on Numba's CPU threads."""
+"""Launches a kernel's body on CPU threads.
 
-import threading
+They are plain threads, and not Numba's: its OpenMP pool spins beside other programs, and aborts after a fork.
+"""
+
+import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from typing import Any
 
@@ -15,12 +17,10 @@ from numba.extending import intrinsic
 from sold2_ros.kernels.compiled import cached_on_disk
 from sold2_ros.kernels.fingerprint import fingerprint
 from sold2_ros.kernels.parameters import ArrayType, ParameterType
+from sold2_ros.runtime.forks import cache_per_process
 
 CHUNKS = 16  # A thread takes its part of the indices in this many pieces.
 COUNTER_STRIDE = 16  # Keeps the threads' counters in separate cache lines.
-
-_this_thread = threading.local()
-_starting = threading.Lock()
 
 
 class CpuKernel:
@@ -31,10 +31,14 @@ class CpuKernel:
 
     def launch(self, count: int, arguments: Sequence[Any]) -> None:
         values = [convert(argument) for convert, argument in zip(self._converters, arguments, strict=True)]
-        counters = np.zeros((_thread_count(), COUNTER_STRIDE), np.int64)
-        _, pool_lock = _pool()
-        with pool_lock:
-            _compiled(self._name, self._body)(count, counters, *values)
+        threads = min(torch.get_num_threads(), count)
+        taken = np.zeros((threads, COUNTER_STRIDE), np.int64)
+        loop = _compiled(self._name, self._body)
+        helpers = [_helpers().submit(loop, thread, count, taken, *values) for thread in range(1, threads)]
+        loop(0, count, taken, *values)
+        for helper in helpers:
+            if not helper.cancel():  # One that is still waiting for a core has nothing left to do.
+                helper.result()
 
 
 def _converter(parameter: ParameterType) -> Callable[[Any], Any]:
@@ -43,45 +47,28 @@ def _converter(parameter: ParameterType) -> Callable[[Any], Any]:
     return np.float32 if parameter is float else int
 
 
-def _thread_count() -> int:
-    """Gives the calling thread as many of Numba's threads as it has of torch's."""
-    wanted = torch.get_num_threads()
-    if getattr(_this_thread, "wanted", None) != wanted:
-        with _starting:
-            pool_size, _ = _pool()
-        _this_thread.wanted = wanted
-        _this_thread.threads = min(wanted, pool_size)
-        numba.set_num_threads(_this_thread.threads)
-    return int(_this_thread.threads)
-
-
-@cache
-def _pool() -> tuple[int, AbstractContextManager[Any]]:
-    """Starts Numba's threads from a spare one: they share OpenMP with torch, and the start overwrites its count."""
-    with ThreadPoolExecutor(1) as spare:
-        size = int(spare.submit(numba.get_num_threads).result())
-    # Without OpenMP, Numba falls back on a pool that aborts the process if two threads enter it.
-    return size, threading.Lock() if numba.threading_layer() == "workqueue" else nullcontext()
+@cache_per_process
+def _helpers() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="kernel")
 
 
 @cache
 def _compiled(name: str, body: Callable[..., None]) -> Callable[..., None]:
-    def loop(count: int, taken: Any, *arguments: Any) -> None:
+    def loop(thread: int, count: int, taken: Any, *arguments: Any) -> None:
         # A thread begins with its own run of indices, whose pixels are in its cache, and then helps the others.
         threads = len(taken)
-        for thread in numba.prange(threads):
-            chunk = count // (CHUNKS * threads) + 1
-            for turn in range(threads):
-                owner = (np.int64(thread) + turn) % threads
-                start, stop = owner * count // threads, (owner + 1) * count // threads
-                while True:
-                    first = start + _fetch_and_add(taken[owner], chunk)
-                    if first >= stop:
-                        break
-                    for index in range(first, min(first + chunk, stop)):
-                        body(index, *arguments)
+        chunk = count // (CHUNKS * threads) + 1
+        for turn in range(threads):
+            owner = (thread + turn) % threads
+            start, stop = owner * count // threads, (owner + 1) * count // threads
+            while True:
+                first = start + _fetch_and_add(taken[owner], chunk)
+                if first >= stop:
+                    break
+                for index in range(first, min(first + chunk, stop)):
+                    body(index, *arguments)
 
-    return cached_on_disk(loop, name, fingerprint(body), parallel=True, forceinline=True)
+    return cached_on_disk(loop, name, fingerprint(body), forceinline=True)
 
 
 @intrinsic

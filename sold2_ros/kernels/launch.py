@@ -21,7 +21,7 @@ class Kernel:
     def __init__(self, body: Callable[..., None], lanes: int) -> None:
         self.body = scalar(body)
         self.lanes = lanes  # The CUDA threads that run each index.
-        self.name = f"{body.__module__.rpartition('.')[2]}_{body.__name__.lstrip('_')}"
+        self.name = _name_of(body)
         self.parameters = parameter_types(body)
         self.on_cpu = CpuKernel(self.name, self.body, self.parameters)
         self.on_cuda = CudaKernel(self.name, lanes, self.parameters)
@@ -36,6 +36,25 @@ class Kernel:
             self.on_cpu.launch(count, (first, *others))
         else:
             self.on_cuda.launch(count, (first, *others), first.device)
+
+
+class CpuOnlyKernel:
+    """Launched in the same way, but with no PTX. Its sums may be taken in any order, so that they vectorise."""
+
+    def __init__(self, body: Callable[..., None]) -> None:
+        self._on_cpu = CpuKernel(_name_of(body), scalar(body, reorders_sums=True), parameter_types(body))
+
+    def __getitem__(self, count: int) -> Callable[..., None]:
+        return lambda *arguments: self._on_cpu.launch(count, arguments)
+
+
+def _name_of(body: Callable[..., None]) -> str:
+    return f"{body.__module__.rpartition('.')[2]}_{body.__name__.lstrip('_')}"
+
+
+def cpu_kernel(body: Callable[..., None]) -> CpuOnlyKernel:
+    """Each index is the work of one CPU thread."""
+    return CpuOnlyKernel(body)
 
 
 def kernel(body: Callable[..., None]) -> Kernel:

@@ -1,10 +1,35 @@
-"""Selecting and sorting between kernels. On a CPU, NumPy does both several times as fast as torch."""
+"""Clearing, masking, selecting and sorting between kernels.
+
+On a CPU, NumPy does these several times as fast as torch, and wakes none of torch's threads, which would then spin.
+"""
 
 import numpy as np
 import torch
 from torch import Tensor
 
 EMPTY_SLOT = -1
+
+
+def cleared(values: Tensor) -> Tensor:
+    """The same tensor, filled with zeros."""
+    if values.is_cpu:
+        values.numpy().fill(0)
+        return values
+    return values.zero_()
+
+
+def multiply(values: Tensor, factors: Tensor) -> None:
+    """In place."""
+    if values.is_cpu:
+        np.multiply(values.numpy(), factors.numpy(), out=values.numpy())
+    else:
+        values.mul_(factors)
+
+
+def gathered(values: Tensor, indices: Tensor) -> Tensor:
+    if values.is_cpu:
+        return torch.from_numpy(values.numpy().take(indices.numpy()))
+    return values.take(indices)
 
 
 def true_indices(mask: Tensor, capacity: int | None = None) -> Tensor:
@@ -26,4 +51,4 @@ def _first_true_indices(mask: Tensor, capacity: int) -> Tensor:
 def ascending(values: Tensor) -> tuple[Tensor, Tensor]:
     """The sorted values and where each came from, with equal ones in any order."""
     order = torch.from_numpy(values.numpy().argsort()) if values.is_cpu else values.argsort()
-    return values.take(order), order
+    return gathered(values, order), order

@@ -18,10 +18,11 @@ i32: Callable[[float], int] = np.int32  # type: ignore[assignment]
 unsigned: Callable[[float], int] = np.uint64  # type: ignore[assignment]
 
 
-def scalar(function: Function) -> Function:
+def scalar(function: Function, reorders_sums: bool = False) -> Function:
     """Make `function` callable from kernels on either device, and from CPU functions. Dividing by 0 raises nothing."""
     source_of(function)
-    return register_jitable(error_model="numpy")(function)
+    options = {"fastmath": {"reassoc"}} if reorders_sums else {}
+    return register_jitable(error_model="numpy", **options)(function)
 
 
 @scalar

@@ -1,6 +1,7 @@
 """One call from an image to its line segments."""
 
 import os
+import pickle
 from collections.abc import Sequence
 from itertools import groupby, islice
 from typing import Any
@@ -17,11 +18,12 @@ from sold2_ros.lines.images.seams import warm_up_joining
 from sold2_ros.lines.images.views import ViewSet, pinhole_views
 from sold2_ros.lines.images.working_image import rescaled, working_image
 from sold2_ros.lines.lifting.lift import lift_segments
-from sold2_ros.lines.networks.inference import Inference
-from sold2_ros.lines.networks.weights import load_network, suited_settings
+from sold2_ros.lines.networks.inference import fastest_inference
+from sold2_ros.lines.networks.weights import Network, load_network, suited_settings
 from sold2_ros.lines.segments import Segments
 from sold2_ros.lines.settings import Settings
 from sold2_ros.runtime.device import choose_device
+from sold2_ros.runtime.forks import fork_safe
 from sold2_ros.runtime.parallel import parallel_map
 
 GPU_BATCH = 8
@@ -34,21 +36,38 @@ class LineDetector:
 
     `model` is "compact", "wireframe" or the path of a weights file. `device` is "auto", "cpu", "cuda" or "cuda:N".
     With `settings=None` the model gets the settings that suit it. `settings` may be replaced between calls.
+    A detector can be copied and pickled, and on a CPU it works in a forked process.
     """
 
+    @fork_safe
     def __init__(
         self, model: str | os.PathLike[str] = "compact", device: str = "auto", settings: Settings | None = None
     ) -> None:
         network = load_network(model)
-        self.settings = suited_settings(model) if settings is None else settings
-        self.device, self.device_reason = choose_device(device, lambda gpu: prove_gpu(network, self.settings, gpu))
-        self._inference = Inference(network, self.device)
+        self._set_up(network, device, suited_settings(model) if settings is None else settings)
+
+    def _set_up(self, network: Network, device: str, settings: Settings) -> None:
+        self.settings = settings
+        self.device, self.device_reason = choose_device(device, lambda gpu: prove_gpu(network, settings, gpu))
+        self._network = network
+        self._wanted_device = device
+        self._inference = fastest_inference(network, self.device)
         self._graphs = GraphCache(self._inference, CapturedWork, is_enabled=self.device.type == "cuda")
 
+    def __getstate__(self) -> tuple[bytes, str, Settings]:
+        """The weights go as bytes. As tensors, multiprocessing would move them into shared memory."""
+        return pickle.dumps(self._network), self._wanted_device, self.settings
+
+    @fork_safe
+    def __setstate__(self, state: tuple[bytes, str, Settings]) -> None:
+        network, device, settings = state
+        self._set_up(pickle.loads(network), device, settings)
+
+    @fork_safe
     def __call__(self, image: NDArray[Any], camera: Camera | None = None) -> Segments:
         """With the `camera` of a distorted image, an edge that is straight in the world is one segment."""
         settings = self.settings  # Another thread may replace them during the call.
-        grey = working_image(image, settings.max_side)
+        grey = working_image(image, settings.max_side, settings.enlargement)
         view_set = None if camera is None else pinhole_views(camera, image.shape[:2], grey.shape, self.device)
         if view_set is None:
             (found,) = self._graphs.segments(grey[None], settings)
@@ -62,19 +81,21 @@ class LineDetector:
         if self.device.type == "cpu":
             return list(parallel_map(self, images))
         settings = self.settings
-        greys = [working_image(image, settings.max_side) for image in images]
+        greys = [working_image(image, settings.max_side, settings.enlargement) for image in images]
         found: list[Segments] = []
         for _, same_size in groupby(greys, key=np.shape):
             while chunk := list(islice(same_size, GPU_BATCH)):
                 found += self._graphs.segments(np.stack(chunk), settings)
         return list(map(_in_pixels_of, images, greys, found))
 
+    @fork_safe
     def maps(self, image: NDArray[Any]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
         """The junction map and the line heatmap: (H, W) probabilities at the working size."""
-        grey = working_image(image, self.settings.max_side)
+        grey = working_image(image, self.settings.max_side, self.settings.enlargement)
         junction_maps, heatmaps = self._inference(grey[None])
         return junction_maps[0].cpu().numpy(), heatmaps[0].cpu().numpy()
 
+    @fork_safe
     def warm_up(self) -> None:
         """Compile or load every kernel, so that no later image, setting, lens or depth image waits for one."""
         self(np.tile(trial_picture(), WARM_UP_TILES))

@@ -13,13 +13,17 @@ class Setup(Checked):
     model: str = setting("compact", "compact, wireframe or the path of a weights file.")
     device: str = setting("auto", "auto, cpu, cuda or cuda:N. auto takes a GPU if one works.")
     preset: str = setting(
-        "auto", "The settings to start from. auto takes those that suit the model.", choices=("auto", "ridge", "paper")
+        "auto",
+        "The settings to start from. auto takes those that suit the model. fine finds more, in twice the time.",
+        choices=("auto", "ridge", "fine", "paper"),
     )
 
     def settings(self) -> "Settings | None":
         """The preset's settings. For auto it is None, which leaves the choice to the detector."""
         if self.preset == "ridge":
             return Settings()
+        if self.preset == "fine":
+            return Settings.fine()
         if self.preset == "paper":
             return Settings.paper()
         return None
@@ -51,6 +55,12 @@ class Settings(Checked):
     )
     refine_endpoints: bool = setting(True, "Move the ends onto a line fitted to the heatmap.")
     min_length: float = setting(5.0, "Shorter candidates are left out.", (0, 4096))
+    enlargement: float = setting(1.0, "Multiplies the working size, to find finer lines and place them better.", (1, 2))
+
+    @classmethod
+    def fine(cls, **changes: Any) -> "Settings":
+        """For GPUs and offline work: the same weights on an enlarged image, with any `changes`."""
+        return replace(cls(enlargement=1.5, min_length=7.5), **changes)
 
     @classmethod
     def paper(cls, **changes: Any) -> "Settings":

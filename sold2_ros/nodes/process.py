@@ -10,6 +10,7 @@ from typing import Any
 
 from sold2_ros.errors import USER_ERRORS
 from sold2_ros.nodes.common.stopping import StopSignal
+from sold2_ros.runtime.process import tune_process
 
 
 def line_detector_node() -> int:
@@ -27,6 +28,7 @@ def bag_player() -> int:
 def _run(name: str) -> int:
     """Calls `run` in the `node.py` of the folder with that name, with ROS up."""
     stop = StopSignal()
+    tune_process()
     # torch keeps 1,024 convolution plans, twice over. As image sizes change, they pin down ever more of the heap.
     os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "64")
     os.environ.setdefault("LRU_CACHE_CAPACITY", "1")

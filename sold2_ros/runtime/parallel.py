@@ -4,11 +4,12 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cache
 from itertools import chain, islice
 from typing import Generic, TypeVar
 
 import torch
+
+from sold2_ros.runtime.forks import cache_per_process
 
 MAX_WORKERS = 8  # Each holds a frame's memory. Any further cores are shared among them.
 ITEMS_AHEAD_PER_WORKER = 3  # Some items need no work, and a worker should not go idle on them.
@@ -67,7 +68,7 @@ def _results_in_order(futures: Iterator["Future[Result]"], ahead: int) -> Iterat
             future.cancel()
 
 
-@cache
+@cache_per_process
 def _pool(workers: int, threads: int) -> ThreadPoolExecutor:
     """Workers that divide torch's `threads` among them."""
     pool = ThreadPoolExecutor(workers, thread_name_prefix="parallel_map")

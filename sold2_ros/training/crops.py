@@ -21,15 +21,15 @@ from sold2_ros.kernels import (
     scalar,
     warp_kernel,
 )
-from sold2_ros.training.degradation import degraded
+from sold2_ros.training.camera.degradation import degraded
 from sold2_ros.training.shapes import shapes_picture
 from sold2_ros.training.targets import draw_segment
 from sold2_ros.training.twin_views import CROP, twin_views
 
 Labelled = tuple[NDArray[np.uint8], NDArray[np.float32]]  # A grey picture and its (N, 2, 2) segments.
 
-SHAPES_SHARE = 0.1
-NARROWING = 1.3  # Averaging labels needs broad ridges. The network repeats its lines better with narrow ones.
+SHAPES_SHARE = 0.12
+RIDGE_WIDTH = f32(0.85)  # The network repeats its lines better with narrow ridges.
 
 # All pictures share one array of pixels and one of segments. These are the columns of the table that locates each.
 HEIGHT, WIDTH, FIRST_PIXEL, FIRST_SEGMENT, SEGMENTS_END = range(5)
@@ -75,7 +75,6 @@ class Crops:
 
         targets = torch.zeros(count, 2, CROP, CROP, device=self._device)
         _draw_labels[count](self._segments, layouts_on_device, self._affine_on_device(to_crop), targets)
-        targets[:, 1] **= NARROWING
 
         twins = np.arange(count).reshape(pairs, 2)[:, ::-1].ravel()  # 1, 0, 3, 2, ...
         return Batch(images, targets, self._affine_on_device(to_crop[twins] @ to_picture))
@@ -154,4 +153,4 @@ def _draw_labels(crop: int, segments: Float2d, layouts: Int2d, to_crop: Float3d,
     for index in range(layouts[crop, FIRST_SEGMENT], layouts[crop, SEGMENTS_END]):
         x1, y1 = _mapped(to_crop, crop, segments[index, 0], segments[index, 1])
         x2, y2 = _mapped(to_crop, crop, segments[index, 2], segments[index, 3])
-        draw_segment(targets[crop], x1, y1, x2, y2)
+        draw_segment(targets[crop], x1, y1, x2, y2, RIDGE_WIDTH)

@@ -23,6 +23,7 @@ from sold2_ros.training.targets import draw_targets
 
 Teacher = Callable[[NDArray[Any]], NDArray[np.float32]]
 
+RIDGE_WIDTH = 1.1  # Broad enough to average, and narrow enough that lines 2 px apart stay two ridges.
 MARGIN = 8  # Pixels.
 TEACHER_MAX_SIDE = 4096  # A rotated view is larger than its photo, and must not be shrunk.
 ZOOMS = (0.8, 1.35)
@@ -59,7 +60,7 @@ def label_photo(
         homography, canvas_size = _random_view(framed.shape, rng)
         view = cv2.warpPerspective(framed, homography, canvas_size, flags=cv2.INTER_CUBIC)
         in_photo = transformed(teacher(view), np.linalg.inv(homography)) - MARGIN
-        votes += draw_targets(in_photo, *photo.shape)
+        votes += draw_targets(in_photo, *photo.shape, RIDGE_WIDTH)
     junction_map, heatmap = votes / views
     return segments_from_maps(junction_map / JUNCTION_AREA, heatmap, CONSENSUS).endpoints
 

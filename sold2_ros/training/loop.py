@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
-from sold2_ros.lines.networks.compact import CompactNet
+from sold2_ros.lines.networks.compact import Architecture, CompactNet
 from sold2_ros.lines.networks.weights import load_network, save_compact, suited_settings
 from sold2_ros.lines.settings import Settings
 from sold2_ros.training.checkpoint import resume, run_identity, save_checkpoint
@@ -33,7 +33,7 @@ def first_model(recipe: Recipe) -> tuple[CompactNet, Settings]:
     """The network before its first step, and the settings to save with it."""
     torch.manual_seed(recipe.seed)
     if not recipe.init:
-        return CompactNet(), Settings()
+        return CompactNet(Architecture()), Settings()
     network = load_network(recipe.init)
     if not isinstance(network, CompactNet):
         raise ValueError(f"init must be a compact model. {recipe.init} can be the teacher instead")
@@ -82,7 +82,7 @@ def trial_step(device: torch.device) -> None:
     # The images cannot be compared: each device draws its own noise.
     if not torch.allclose(batch.targets.cpu(), expected.targets, atol=TRIAL_TOLERANCE):
         raise RuntimeError("its crops differ from the CPU's")
-    network = CompactNet()
+    network = CompactNet(Architecture())
     _move(network, device)
     Optimiser(network).step(_loss(network, batch, consistency=0.5), learning_rate=0.001)
 

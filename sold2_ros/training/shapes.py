@@ -9,14 +9,16 @@ from numpy.typing import NDArray
 SIDE = 256
 OVERSAMPLING = 4
 FRACTION_BITS = 4  # OpenCV takes sub-pixel corners as fixed-point numbers.
-BLANK_SHARE = 0.4
+BLANK_SHARE = 0.5
 POLYGON_COUNTS = (2, 10)
 CORNER_COUNTS = [3, 4, 4, 4]
 RADII = (15, 100)  # Pixels.
 CORNER_JITTER = 0.2  # As a share of the angle between corners.
+BAR_SHARE = 0.25
+BAR_WIDTHS = (2.5, 8)  # Pixels.
 MIN_CONTRAST = 16
 GREYS = np.arange(30, 230, MIN_CONTRAST)
-MAX_SHADING = 20  # Grey levels.
+MAX_SHADING = 30  # Grey levels.
 MIN_LENGTH = 6  # Pixels, of an edge's visible part.
 EDGE_STEP = 0.25  # Pixels, between the points at which an edge's visibility is tested.
 
@@ -27,7 +29,7 @@ def shapes_picture(rng: np.random.Generator) -> tuple[NDArray[np.uint8], NDArray
     """Overlapping polygons under soft shading, or the shading alone, and the visible parts of their edges."""
     count = 0 if rng.random() < BLANK_SHARE else rng.integers(*POLYGON_COUNTS)
     greys = rng.permutation(GREYS).tolist()
-    polygons = [_random_polygon(rng) for _ in range(count)]
+    polygons = [_random_bar(rng) if rng.random() < BAR_SHARE else _random_polygon(rng) for _ in range(count)]
     picture = _painted(polygons, greys) + _random_shading(rng)
     return picture.round().clip(0, 255).astype(np.uint8), _visible_edges(polygons)
 
@@ -38,6 +40,15 @@ def _random_polygon(rng: np.random.Generator) -> Points:
     jitter = rng.uniform(-CORNER_JITTER, CORNER_JITTER, count)
     angles = (np.arange(count) + jitter) * 2 * np.pi / count + rng.uniform(0, np.pi)
     corners = np.column_stack([np.cos(angles), np.sin(angles)]) * rng.uniform(*RADII, 2)
+    return _placed(corners, rng)
+
+
+def _random_bar(rng: np.random.Generator) -> Points:
+    half_sides = rng.uniform(*RADII), rng.uniform(*BAR_WIDTHS) / 2
+    return _placed(np.array([[1, 1], [-1, 1], [-1, -1], [1, -1]]) * half_sides, rng)
+
+
+def _placed(corners: Points, rng: np.random.Generator) -> Points:
     rotation = cv2.getRotationMatrix2D((0, 0), rng.uniform(0, 360), 1)[:, :2]
     centre = rng.uniform(0, SIDE, 2)
     return corners @ rotation.T + centre

@@ -9,28 +9,27 @@ from sold2_ros.kernels import Array, barrier, ceil, cpu_function, f32, floor, la
 from sold2_ros.lines.detection.crest import extent, pixel, turned
 from sold2_ros.lines.networks.compact import JUNCTION_WIDTH
 
-RIDGE_WIDTH = 1.1  # A segment is drawn as exp(-d² / RIDGE_WIDTH): lines 2 px apart stay two ridges.
 MAX_EXPONENT = 6  # Values under exp(-6) need not be drawn.
 TINY = 1e-9  # Keeps a spot, whose length is 0, from dividing by zero.
 
 
 @cpu_function
-def draw_targets(segments: NDArray[np.float32], height: int, width: int) -> NDArray[np.float32]:
+def draw_targets(segments: NDArray[np.float32], height: int, width: int, ridge_width: float) -> NDArray[np.float32]:
     """(2, H, W): the junction map and the heatmap of (N, 2, 2) segments."""
     maps = np.zeros((2, height, width), np.float32)
     for index in range(len(segments)):
         x1, y1 = segments[index, 0]
         x2, y2 = segments[index, 1]
-        draw_segment(maps, x1, y1, x2, y2)
+        draw_segment(maps, x1, y1, x2, y2, f32(ridge_width))
     return maps
 
 
 @scalar
-def draw_segment(maps: Array, x1: float, y1: float, x2: float, y2: float) -> None:
-    """A spot on each end, and a ridge between them. In a kernel, a whole warp draws them."""
+def draw_segment(maps: Array, x1: float, y1: float, x2: float, y2: float, ridge_width: float) -> None:
+    """A spot on each end, and the ridge exp(-d² / ridge_width) between them. In a kernel, a whole warp draws them."""
     _draw(maps[0], x1, y1, x1, y1, f32(JUNCTION_WIDTH))
     _draw(maps[0], x2, y2, x2, y2, f32(JUNCTION_WIDTH))
-    _draw(maps[1], x1, y1, x2, y2, f32(RIDGE_WIDTH))
+    _draw(maps[1], x1, y1, x2, y2, ridge_width)
 
 
 @scalar

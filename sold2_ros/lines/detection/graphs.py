@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from sold2_ros.kernels.capture import Work
+from sold2_ros.kernels.lists import multiply
 from sold2_ros.lines.detection.pipeline import SCORE_COLUMN, best_first, run_stages, scored_candidates
 from sold2_ros.lines.detection.trial import have_same_segments, trial_picture
-from sold2_ros.lines.networks.inference import Inference
+from sold2_ros.lines.networks.inference import FloatInference, Inference
 from sold2_ros.lines.segments import Segments
 from sold2_ros.lines.settings import Settings
 
@@ -59,6 +60,8 @@ class GraphCache:
 
     def segments(self, greys: Greys, settings: Settings, mask: Tensor | None = None) -> list[Segments]:
         """Lines are found only where the (H, W) `mask` is 1."""
+        if not self.is_enabled:
+            return step_by_step(self._inference, greys, settings, mask)
         kind = FrameKind(greys.shape, settings, has_mask=mask is not None)
         with self._lock:
             state = self.state(kind)
@@ -92,6 +95,7 @@ class GraphCache:
     def _try_to_capture(self, kind: FrameKind, mask: Tensor | None) -> State:
         count, height, width = kind.shape
         trial = np.stack([cv2.resize(trial_picture(), (width, height))] * count)
+        assert isinstance(self._inference, FloatInference)  # As it is on every GPU.
         try:
             graph = FrameGraph(self._inference, kind, self._capture)
             expected = step_by_step(self._inference, trial, kind.settings, mask)
@@ -114,11 +118,11 @@ class FrameGraph:
     """The graph of one kind of frame."""
 
     @torch.inference_mode(False)  # Or the mask could not be written to outside inference mode.
-    def __init__(self, inference: Inference, kind: FrameKind, capture: Capture) -> None:
+    def __init__(self, inference: FloatInference, kind: FrameKind, capture: Capture) -> None:
         _, height, width = kind.shape
         capacity = height * width // PIXELS_PER_SEED
         # The graph reads a copy of its own, because a caller's mask may be freed at any time.
-        own_mask = torch.ones(height, width, device=inference.device) if kind.has_mask else None
+        own_mask = torch.ones(height, width, dtype=torch.float32, device=inference.device) if kind.has_mask else None
 
         def candidate_tables(images: Tensor) -> Tensor:
             pairs = _maps_by_image(inference.on_device(images), own_mask)
@@ -142,8 +146,10 @@ def step_by_step(inference: Inference, greys: Greys, settings: Settings, mask: T
     return [run_stages(*maps, settings) for maps in _maps_by_image(inference(greys), mask)]
 
 
+@torch.inference_mode()
 def _maps_by_image(maps: tuple[Tensor, Tensor], mask: Tensor | None) -> Iterator[tuple[Tensor, Tensor]]:
     junction_maps, heatmaps = maps
     if mask is not None:
-        junction_maps, heatmaps = junction_maps * mask, heatmaps * mask
+        multiply(junction_maps, mask)
+        multiply(heatmaps, mask)
     return zip(junction_maps, heatmaps, strict=True)

@@ -15,10 +15,12 @@ from sold2_ros.lines.detection.suppression import not_covered, passes_no_junctio
 from sold2_ros.lines.detection.verification import REJECTED, verify
 from sold2_ros.lines.segments import Segments
 from sold2_ros.lines.settings import Settings
+from sold2_ros.runtime.forks import fork_safe
 
 SCORE_COLUMN = 4  # Of a table of scored candidates, after x1, y1, x2 and y2.
 
 
+@fork_safe
 def segments_from_maps(
     junction_map: ArrayLike | Tensor, heatmap: ArrayLike | Tensor, settings: Settings | None = None
 ) -> Segments:

@@ -18,6 +18,7 @@ from sold2_ros.kernels import (
     warp_kernel,
     warp_sum,
 )
+from sold2_ros.kernels.lists import cleared
 
 BLOCKS = 20  # Along each axis, each overlapping the next by half.
 LAYERS = 3  # With rounding, blocks two apart may overlap too, but not those three apart.
@@ -35,7 +36,7 @@ def refine_heatmap(heatmap: Tensor, max_gain: float) -> Tensor:
     # On a CPU, a warp takes a whole row of blocks, so that its scratch stays in the cache.
     warps = BLOCKS if heatmap.is_cpu else BLOCKS * BLOCKS
     scratch = heatmap.new_empty(warps, _longest_span(height) * _longest_span(width))
-    gains = heatmap.new_zeros(BLOCKS, LAYERS, width)
+    gains = cleared(heatmap.new_empty(BLOCKS, LAYERS, width))
     _find_gains[warps](heatmap, max_gain, scratch, gains)
     refined = torch.empty_like(heatmap)
     _apply_gains[height](heatmap, gains, refined)

@@ -28,7 +28,7 @@ from sold2_ros.kernels import (
     warp_kernel,
     warp_max,
 )
-from sold2_ros.kernels.lists import EMPTY_SLOT
+from sold2_ros.kernels.lists import EMPTY_SLOT, cleared
 from sold2_ros.lines.detection.crest import crest_near, extent, pixel, store
 from sold2_ros.lines.detection.line_fit import (
     EMPTY_FIT,
@@ -60,7 +60,7 @@ def trace_ridges(heatmap: Tensor, settings: Settings, capacity: int | None = Non
 
     A `capacity` makes each pass that long, with empty slots at strength 0.
     """
-    walked = torch.zeros_like(heatmap, dtype=torch.uint8)
+    walked = cleared(torch.empty_like(heatmap, dtype=torch.uint8))
     all_candidates, all_strengths = [], []
     for spacing in SCANLINE_SPACINGS:
         seeds = find_seeds(heatmap, walked, spacing, settings.seed_threshold, capacity)

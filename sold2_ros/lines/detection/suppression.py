@@ -19,7 +19,7 @@ from sold2_ros.kernels import (
     warp_kernel,
     warp_sum,
 )
-from sold2_ros.kernels.lists import ascending
+from sold2_ros.kernels.lists import ascending, gathered
 
 MAX_SLOPE = f32(0.3)  # Of one candidate against another; at a wider angle they cross.
 OWN_JUNCTIONS = 2  # A pair always passes its own ends.
@@ -47,7 +47,7 @@ def not_covered(candidates: Tensor, strengths: Tensor, is_live: Tensor, distance
     x1, y1, x2, y2 = candidates.unbind(1)
     # With the midpoints sorted by y, a candidate need only look at those in its own rows.
     middle_y, order = ascending(torch.lerp(y1, y2, 0.5))
-    middle_x = torch.lerp(x1, x2, 0.5).take(order)
+    middle_x = gathered(torch.lerp(x1, x2, 0.5), order)
 
     def suppress(suppressors: Tensor, survives: Tensor) -> Tensor:
         """Clears `survives` for all that the suppressors cover. Returns which of them cover any."""

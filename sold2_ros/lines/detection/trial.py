@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from sold2_ros.lines.detection.pipeline import run_stages
-from sold2_ros.lines.networks.inference import Inference
+from sold2_ros.lines.networks.inference import FloatInference
 from sold2_ros.lines.networks.weights import Network
 from sold2_ros.lines.segments import Segments
 from sold2_ros.lines.settings import Settings
@@ -28,7 +28,7 @@ def trial_picture() -> NDArray[np.uint8]:
 
 def trial_maps(device: torch.device) -> tuple[Tensor, Tensor]:
     """The maps of a rectangle, its sides of unequal strength so that their order is certain."""
-    junction_map, heatmap = torch.zeros(2, *SHAPE)
+    junction_map, heatmap = torch.zeros(2, *SHAPE, dtype=torch.float32, device=CPU)
     junction_map[[TOP, TOP, BOTTOM, BOTTOM], [LEFT, RIGHT, LEFT, RIGHT]] = 0.9
     heatmap[TOP, LEFT:RIGHT] = 0.95
     heatmap[BOTTOM, LEFT:RIGHT] = 0.88
@@ -42,7 +42,10 @@ def have_same_segments(first: Segments, second: Segments) -> bool:
 
 
 def prove_gpu(network: Network, settings: Settings, gpu: torch.device) -> None:
-    """Raise unless the network and the stages both run on `gpu` and agree with the CPU."""
+    """Raise unless the network and the stages both run on `gpu` and agree with the CPU.
+
+    The CPU runs the network in floats here, because int8's rounding would hide a small fault.
+    """
     for preset in (settings, *PRESETS):
         on_gpu = run_stages(*trial_maps(gpu), preset)
         on_cpu = run_stages(*trial_maps(CPU), preset)
@@ -54,5 +57,5 @@ def prove_gpu(network: Network, settings: Settings, gpu: torch.device) -> None:
 
 
 def _network_maps(network: Network, device: torch.device) -> Tensor:
-    inference = Inference(network, device)
+    inference = FloatInference(network, device)
     return torch.stack(inference(trial_picture()[None])).cpu()

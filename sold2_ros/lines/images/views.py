@@ -161,5 +161,5 @@ def _view(
     raw_pixels = camera.pixels(pinhole.rays(view_pixels) @ rotation).astype(np.float32)
     x, y = raw_pixels[..., 0], raw_pixels[..., 1]
     is_inside = (x > -0.5) & (y > -0.5) & (x < width - 0.5) & (y < height - 0.5)
-    mask = torch.from_numpy(is_inside).float().to(device)
+    mask = torch.from_numpy(is_inside.astype(np.float32)).to(device)
     return View(pinhole, rotation, cv2.convertMaps(x, y, cv2.CV_16SC2), mask)

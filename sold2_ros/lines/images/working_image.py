@@ -48,15 +48,15 @@ def _without_holes(values: NDArray[np.float32], is_known: NDArray[Any], black: f
     return np.where(is_known, values, cv2.medianBlur(filled, 3))
 
 
-def working_image(image: NDArray[Any], max_side: int) -> NDArray[Any]:
-    """8-bit grey, with no side over `max_side`."""
+def working_image(image: NDArray[Any], max_side: int, enlargement: float = 1.0) -> NDArray[Any]:
+    """8-bit grey, shrunk until no side is over `max_side`, and then enlarged."""
     image = as_uint8(image)
     grey = image if image.ndim == 2 else cv2.cvtColor(image, _TO_GREY[image.shape[2]])
-    scale = max_side / max(grey.shape)
-    if scale >= 1:
+    scale = min(max_side / max(grey.shape), 1) * enlargement
+    if scale == 1:
         return grey
     height, width = (max(round(side * scale), 1) for side in grey.shape)
-    return cv2.resize(grey, (width, height), interpolation=cv2.INTER_AREA)
+    return cv2.resize(grey, (width, height), interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC)
 
 
 def rescaled(points: NDArray[np.float32], shape: tuple[int, ...], new_shape: tuple[int, ...]) -> NDArray[np.float32]:

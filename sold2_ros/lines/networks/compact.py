@@ -1,6 +1,8 @@
 """The bundled network: a small U-shape at a quarter of the image's resolution, sharpened by the image's gradient."""
 
 import math
+from collections.abc import Callable
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -11,14 +13,27 @@ from sold2_ros.lines.networks.gradient import CELL, relative_gradient
 JUNCTION_WIDTH = 3.0  # The network learns a junction as the spot exp(-d² / JUNCTION_WIDTH).
 JUNCTION_AREA = math.pi * JUNCTION_WIDTH  # Divided by this, a spot sums to 1, as a junction does in SOLD²'s own map.
 PIXELS_PER_CELL = CELL * CELL
+STEM_CELLS = 3  # The side of the first filters.
 REACH = 80  # No pixel further off than this affects a map. A whole number of size steps.
 CONTRAST_FLOOR = 0.01  # Keeps one grey level of noise on a blank wall from being stretched into edges.
 ROUNDING = 0.1  # Of the corner of |x|. Like SiLU, a smooth curve lets the maps move less when the camera does.
 INITIAL_BIASES = (-3.0, -3.0, 1.0)  # Before training, junctions and lines are unlikely, and the gradient is trusted.
 
+Gradient = Callable[[Tensor], Tensor]
 
-def _conv(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
-    conv = nn.Conv2d(inputs, outputs, 3, stride=stride, padding=1, bias=False)
+
+class Architecture(NamedTuple):
+    """The channels of the stem, and at 1/4, 1/8 and 1/16 of the image's size. Int8 kernels work on 16 at a time."""
+
+    stem: int = 32
+    fine: int = 16
+    middle: int = 48
+    coarse: int = 64
+    fine_kernel: int = 3  # The side of the first filters after the stem.
+
+
+def _conv(inputs: int, outputs: int, stride: int = 1, side: int = 3) -> nn.Sequential:
+    conv = nn.Conv2d(inputs, outputs, side, stride=stride, padding=side // 2, bias=False)
     return nn.Sequential(conv, nn.BatchNorm2d(outputs), nn.SiLU(inplace=True))
 
 
@@ -28,12 +43,12 @@ class CompactNet(nn.Module):
     size_step = 16
     min_side = 16
 
-    def __init__(self, widths: tuple[int, int, int] = (32, 48, 64)) -> None:
+    def __init__(self, architecture: Architecture) -> None:
         super().__init__()
-        self.widths = widths
-        fine, middle, coarse = widths
-        self.stem = nn.Conv2d(1, fine, 3 * CELL, stride=CELL, bias=False)
-        self.fine = _conv(fine, fine)
+        self.architecture = architecture
+        stem, fine, middle, coarse, fine_kernel = architecture
+        self.stem = nn.Conv2d(1, stem, STEM_CELLS * CELL, stride=CELL, bias=False)
+        self.fine = _conv(stem, fine, side=fine_kernel)
         self.middle = nn.Sequential(_conv(fine, middle, stride=2), _conv(middle, middle))
         self.coarse = nn.Sequential(
             _conv(middle, coarse, stride=2), _conv(coarse, coarse), nn.Conv2d(coarse, middle, 1)
@@ -46,43 +61,44 @@ class CompactNet(nn.Module):
         with torch.no_grad():
             self.head.get_parameter("bias").copy_(torch.tensor(INITIAL_BIASES).repeat_interleave(PIXELS_PER_CELL))
 
-    def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
-        junctions, lines = self.logits(images)
+    def forward(self, images: Tensor, gradient_of: Gradient = relative_gradient) -> tuple[Tensor, Tensor]:
+        junctions, lines = self.logits(images, gradient_of)
         return junctions.sigmoid().div_(JUNCTION_AREA), lines.sigmoid_()
 
-    def logits(self, images: Tensor) -> tuple[Tensor, Tensor]:
+    def logits(self, images: Tensor, gradient_of: Gradient = relative_gradient) -> tuple[Tensor, Tensor]:
         with torch.autocast(images.device.type, enabled=False):  # 8-bit grey levels need all of float32's head room.
-            padded = functional.pad(images, (CELL,) * 4, mode="replicate")  # Zeros would draw a frame.
-            gradient = relative_gradient(padded[:, 0].contiguous())
-            edges = self._edges(padded)
-        fine = self.fine(edges)
-        middle = self.middle(fine)
-        coarse = self.coarse(middle)
-        middle = self.merge_middle(_doubled(coarse).add_(middle))
-        fine = self.merge_fine(_doubled(middle).add_(fine))
-        cells = self.head(fine).float()
-        junctions, lines, trust = _inside(_as_pixels(cells)).unbind(1)
+            padded = with_margin(images)
+            gradient = gradient_of(padded[:, 0].contiguous())
+            edges = self.edges(padded)
+        pixels = functional.pixel_shuffle(self.cells(edges).float(), CELL)
+        junctions, lines, trust = _inside(pixels).unbind(1)
         return junctions, lines.addcmul(trust, _inside(gradient))
 
-    def _edges(self, padded: Tensor) -> Tensor:
-        """Filter responses that ignore brightness, which side is the bright one and, down to the noise, contrast."""
-        zero_mean_filters = self.stem.weight - self.stem.weight.mean((2, 3), keepdim=True)
-        squares = functional.conv2d(padded, zero_mean_filters, stride=CELL).square()
+    def stem_filters(self) -> Tensor:
+        """Each sums to 0, so that it ignores brightness."""
+        return self.stem.weight - self.stem.weight.mean((2, 3), keepdim=True)
+
+    def edges(self, padded: Tensor) -> Tensor:
+        """Filter responses that ignore which side is the bright one and, down to the noise, contrast."""
+        squares = functional.conv2d(padded, self.stem_filters(), stride=CELL).square()
         strength = (squares.mean(dim=1, keepdim=True) + 1e-12).sqrt()
         local_strength = functional.avg_pool2d(strength, 3, stride=1, padding=1, count_include_pad=False)
         contrast = local_strength + CONTRAST_FLOOR
         return (squares * contrast**-2).add_(ROUNDING).sqrt_()  # |response / contrast|, with its corner rounded.
 
+    def cells(self, edges: Tensor) -> Tensor:
+        """The U-shape and the head. `int8/tracing.py` must know every operation that is used here."""
+        fine = self.fine(edges)
+        middle = self.middle(fine)
+        coarse = self.coarse(middle)
+        middle = self.merge_middle(_doubled(coarse) + middle)
+        fine = self.merge_fine(_doubled(middle) + fine)
+        return self.head(fine)
 
-def _as_pixels(cells: Tensor) -> Tensor:
-    """From (B, C x 16, H, W) to (B, C, 4H, 4W)."""
-    if cells.requires_grad:
-        return functional.pixel_shuffle(cells, CELL)
-    # The same, five times as fast: a cell's row of four floats moves as one 16-byte number.
-    cell_rows = cells.permute(0, 2, 3, 1).contiguous().view(torch.complex128)  # (B, H, W, C x 4)
-    cell_rows = cell_rows.unflatten(3, (-1, CELL))  # (B, H, W, C, 4)
-    cell_rows = cell_rows.permute(0, 3, 1, 4, 2).contiguous()  # (B, C, H, 4, W)
-    return cell_rows.flatten(2, 3).view(torch.float32)
+
+def with_margin(images: Tensor) -> Tensor:
+    """A cell wider on each side. Zeros there would draw a frame."""
+    return functional.pad(images, (CELL,) * 4, mode="replicate")
 
 
 def _inside(pixels: Tensor) -> Tensor:

@@ -4,6 +4,7 @@ import copy
 from itertools import product
 from typing import Any
 
+import cv2
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -12,21 +13,19 @@ from torch.nn import functional
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from sold2_ros.lines.networks.compact import REACH, CompactNet
+from sold2_ros.lines.networks.int8.network import Int8Network
 from sold2_ros.lines.networks.weights import Network
-from sold2_ros.runtime.memory import keep_freed_memory
 
 MAX_UNTILED_PIXELS = 2_200_000
 TILE_SIDE = 1280
 
 
-class Inference:
-    """A copy of a network, laid out for speed on one device."""
+class FloatInference:
+    """A copy of a network in torch, laid out for speed on one device."""
 
     def __init__(self, network: Network, device: torch.device) -> None:
         self.device = device
-        self._network = copy.deepcopy(network)
-        keep_freed_memory()
-        _fold_batch_norms(self._network)
+        self._network = with_folded_batch_norms(network)
         self._network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def __call__(self, greys: NDArray[Any]) -> tuple[Tensor, Tensor]:
@@ -37,48 +36,66 @@ class Inference:
     @torch.inference_mode()
     def on_device(self, greys: Tensor) -> tuple[Tensor, Tensor]:
         _, height, width = greys.shape
-        images = self._padded(greys[:, None].float().div_(255))
-        is_large = images.device.type == "cpu" and height * width > MAX_UNTILED_PIXELS
-        if is_large and isinstance(self._network, CompactNet):  # The hourglass sees too far to be run in tiles.
-            junction_maps, heatmaps = self._in_tiles(images)
-        else:
-            junction_maps, heatmaps = self._network(images)
+        images = greys[:, None].float().div_(255)
+        bottom, right, is_reflected = _padding(self._network, height, width)
+        if bottom or right:
+            images = functional.pad(images, (0, right, 0, bottom), mode="reflect" if is_reflected else "replicate")
+        junction_maps, heatmaps = self._network(images)
         return junction_maps[:, :height, :width].contiguous(), heatmaps[:, :height, :width].contiguous()
 
-    def _padded(self, images: Tensor) -> Tensor:
-        """Extended to the right and down, to a size that the network takes."""
-        height, width = images.shape[2:]
-        right, bottom = self._padding(width), self._padding(height)
-        if right == 0 and bottom == 0:
-            return images
-        # Repeating the last row would draw its noise out into streaks.
-        can_reflect = right < width and bottom < height
-        return functional.pad(images, (0, right, 0, bottom), mode="reflect" if can_reflect else "replicate")
 
-    def _padding(self, side: int) -> int:
-        to_next_step = -side % self._network.size_step
-        return max(to_next_step, self._network.min_side - side)
+class Int8Inference:
+    """A compact network on the CPU."""
 
-    def _in_tiles(self, images: Tensor) -> tuple[Tensor, Tensor]:
+    device = torch.device("cpu")
+
+    def __init__(self, network: CompactNet) -> None:
+        self._network = network
+        self._int8_network = Int8Network(with_folded_batch_norms(network))
+
+    def __call__(self, greys: NDArray[Any]) -> tuple[Tensor, Tensor]:
+        """The junction maps and heatmaps of (B, H, W) 8-bit images of any size."""
+        junction_maps, heatmaps = maps = _empty_maps(greys.shape)
+        for grey, junction_map, heatmap in zip(greys, *maps, strict=True):
+            if grey.size > MAX_UNTILED_PIXELS:
+                self._fill_in_tiles(grey, junction_map, heatmap)
+            else:
+                self._fill(grey, junction_map, heatmap)
+        return junction_maps, heatmaps
+
+    def _fill(self, grey: NDArray[Any], junction_map: Tensor, heatmap: Tensor) -> None:
+        bottom, right, is_reflected = _padding(self._network, *grey.shape)
+        border = cv2.BORDER_REFLECT_101 if is_reflected else cv2.BORDER_REPLICATE
+        padded: NDArray[Any] = cv2.copyMakeBorder(grey, 0, bottom, 0, right, border)
+        self._int8_network(padded, junction_map, heatmap)
+
+    def _fill_in_tiles(self, grey: NDArray[Any], junction_map: Tensor, heatmap: Tensor) -> None:
         """The same maps from pieces. A whole 4K frame's features are too large for the allocator to keep."""
-        height, width = images.shape[2:]
-        junction_maps = torch.empty_like(images[:, 0])
-        heatmaps = torch.empty_like(images[:, 0])
+        height, width = grey.shape
         for top, left in product(range(0, height, TILE_SIDE), range(0, width, TILE_SIDE)):
             bottom, right = top + TILE_SIDE, left + TILE_SIDE
             # A tile is run with a margin of all the pixels that affect it.
             top_margin, left_margin = min(top, REACH), min(left, REACH)
-            with_margin = images[..., top - top_margin : bottom + REACH, left - left_margin : right + REACH]
-            tile_junctions, tile_heatmaps = self._network(with_margin)
-            rows = slice(top_margin, top_margin + TILE_SIDE)
-            columns = slice(left_margin, left_margin + TILE_SIDE)
-            junction_maps[:, top:bottom, left:right] = tile_junctions[:, rows, columns]
-            heatmaps[:, top:bottom, left:right] = tile_heatmaps[:, rows, columns]
-        return junction_maps, heatmaps
+            with_margin = grey[top - top_margin : bottom + REACH, left - left_margin : right + REACH]
+            tile_junctions, tile_heatmap = _empty_maps(with_margin.shape)
+            self._fill(with_margin, tile_junctions, tile_heatmap)
+            inside = np.s_[top_margin : top_margin + TILE_SIDE, left_margin : left_margin + TILE_SIDE]
+            junction_map.numpy()[top:bottom, left:right] = tile_junctions.numpy()[inside]
+            heatmap.numpy()[top:bottom, left:right] = tile_heatmap.numpy()[inside]
 
 
-def _fold_batch_norms(network: nn.Module) -> None:
-    """Makes each convolution that a batch norm follows do the work of both."""
+Inference = FloatInference | Int8Inference
+
+
+def fastest_inference(network: Network, device: torch.device) -> Inference:
+    if device.type == "cpu" and isinstance(network, CompactNet):
+        return Int8Inference(network)
+    return FloatInference(network, device)
+
+
+def with_folded_batch_norms(network: Any) -> Any:
+    """A copy in which each convolution that a batch norm follows does the work of both."""
+    network = copy.deepcopy(network)
     blocks = [module for module in network.modules() if isinstance(module, nn.Sequential)]
     for block in blocks:
         for index in reversed(range(len(block) - 1)):  # From the end, because deleting renumbers the later layers.
@@ -86,3 +103,18 @@ def _fold_batch_norms(network: nn.Module) -> None:
             if isinstance(layer, nn.Conv2d) and isinstance(next_layer, nn.BatchNorm2d):
                 block[index] = fuse_conv_bn_eval(layer, next_layer)
                 del block[index + 1]
+    return network
+
+
+def _padding(network: Network, height: int, width: int) -> tuple[int, int, bool]:
+    """The rows below and the columns to the right that make a size which the network takes, and whether to reflect.
+
+    Repeating the last row would draw its noise out into streaks, so that is only for images too small to reflect.
+    """
+    bottom, right = (max(-side % network.size_step, network.min_side - side) for side in (height, width))
+    return bottom, right, bottom < height and right < width
+
+
+def _empty_maps(shape: tuple[int, ...]) -> tuple[Tensor, Tensor]:
+    junction_map, heatmap = torch.from_numpy(np.empty((2, *shape), np.float32))
+    return junction_map, heatmap

@@ -4,7 +4,7 @@ import json
 import os
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,14 +14,15 @@ import torch
 from torch import Tensor
 
 from sold2_ros.files import written_whole
-from sold2_ros.lines.networks.compact import CompactNet
+from sold2_ros.lines.networks.compact import Architecture, CompactNet
 from sold2_ros.lines.networks.hourglass import HourglassNet
 from sold2_ros.lines.settings import Settings
 from sold2_ros.setting import specs
 
 Network = CompactNet | HourglassNet
 Model = str | os.PathLike[str]
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
+OLDEST_FORMAT_VERSION = 2
 TUNED_SETTINGS = ("seed_threshold", "ridge_threshold", "anchor_radius", "max_gain", "line_threshold", "inlier_ratio")
 BUNDLED = Path(__file__).with_name("compact.safetensors")
 WIREFRAME_REPO = "kornia/sold2"
@@ -29,8 +30,6 @@ WIREFRAME_FILE = "sold2_wireframe.safetensors"
 WIREFRAME_REVISION = "e405765e9c81c8c4c57bd2978cc65aaa290b65ff"
 METADATA_KEY = "sold2_ros"
 HEADER_START = 8  # A safetensors file begins with its JSON header's length, in this many bytes.
-# For each of a compact network's widths, a 3x3 convolution with that many inputs and outputs.
-SQUARE_CONVOLUTIONS = ("fine.0.weight", "middle.1.0.weight", "coarse.1.0.weight")
 
 # Patterns in the authors' and kornia's keys, and what they become.
 _RENAMED = {
@@ -44,7 +43,7 @@ _UNUSED = re.compile(r"w_(junc|heatmap|desc)$|descriptor_decoder\.|backbone\.sco
 class Description(NamedTuple):
     """What a compact model's file says about it."""
 
-    widths: tuple[int, int, int]
+    architecture: Architecture
     settings: Settings
 
 
@@ -53,9 +52,10 @@ def load_network(model: Model) -> Network:
     path = _path(model)
     description = _compact_description(path)
     weights = _read_weights(path)
-    if description is None:
-        return _filled(HourglassNet(), _hourglass_keys(weights), path)
-    return _filled(CompactNet(description.widths), weights, path)
+    with torch.random.fork_rng(devices=[]):  # New layers draw random weights, from the calling program's generator.
+        if description is None:
+            return _filled(HourglassNet(), _hourglass_keys(weights), path)
+        return _filled(CompactNet(description.architecture), weights, path)
 
 
 def suited_settings(model: Model) -> Settings:
@@ -65,7 +65,12 @@ def suited_settings(model: Model) -> Settings:
 
 def save_compact(network: CompactNet, settings: Settings, path: Path, recipe: dict[str, Any]) -> None:
     tuned = {name: getattr(settings, name) for name in TUNED_SETTINGS}
-    description = {"format_version": FORMAT_VERSION, "widths": network.widths, "settings": tuned, "recipe": recipe}
+    description = {
+        "format_version": FORMAT_VERSION,
+        "architecture": network.architecture._asdict(),
+        "settings": tuned,
+        "recipe": recipe,
+    }
     weights = {name: value.cpu().contiguous() for name, value in network.state_dict().items()}
     with written_whole(path) as partial:
         partial.write_bytes(safetensors.torch.save(weights, {METADATA_KEY: json.dumps(description)}))
@@ -122,9 +127,10 @@ def _compact_description(path: Path) -> Description | None:
         return None
     fields = _json_object(metadata[METADATA_KEY], path)
     _check_version(fields.get("format_version"), path)
-    widths = _checked_widths(fields.get("widths"), shapes, path)
+    architecture = _architecture(fields, path)
+    _check_shapes(architecture, shapes, path)
     settings = _checked_settings(fields.get("settings"), path)
-    return Description(widths, settings)
+    return Description(architecture, settings)
 
 
 def _json_object(text: str, path: Path) -> dict[str, Any]:
@@ -142,19 +148,40 @@ def _check_version(version: Any, path: Path) -> None:
         raise _bad_metadata(path, "it needs a format_version that is a whole number")
     if version > FORMAT_VERSION:
         raise ValueError(f"{path} has format version {version}: upgrade sold2_ros to read it")
-    if version < FORMAT_VERSION:
+    if version < OLDEST_FORMAT_VERSION:
         raise ValueError(f"{path} has format version {version}: train it again")
 
 
-def _checked_widths(widths: Any, shapes: dict[str, list[int]], path: Path) -> tuple[int, int, int]:
+def _architecture(fields: dict[str, Any], path: Path) -> Architecture:
+    if fields["format_version"] == 2:  # It has three widths, and its stem is as wide as the first.
+        widths = fields.get("widths")
+        if not isinstance(widths, list) or len(widths) != 3 or not _are_counts(widths):
+            raise _bad_metadata(path, "it needs widths that are three whole numbers over 0")
+        fine, middle, coarse = widths
+        return Architecture(stem=fine, fine=fine, middle=middle, coarse=coarse, fine_kernel=3)
+    sizes = fields.get("architecture")
+    if not isinstance(sizes, dict) or set(sizes) != set(Architecture._fields) or not _are_counts(sizes.values()):
+        names = ", ".join(Architecture._fields)
+        raise _bad_metadata(path, f"it needs an architecture with a whole number over 0 for each of {names}")
+    return Architecture(**sizes)
+
+
+def _are_counts(values: Iterable[Any]) -> bool:
+    return all(type(value) is int and value > 0 for value in values)
+
+
+def _check_shapes(architecture: Architecture, shapes: dict[str, list[int]], path: Path) -> None:
     """A network's memory grows with the square of its widths, so the file must really hold tensors that wide."""
-    is_triple = isinstance(widths, list) and len(widths) == len(SQUARE_CONVOLUTIONS)
-    if not is_triple or not all(type(width) is int and width > 0 for width in widths):
-        raise _bad_metadata(path, "it needs widths that are three whole numbers over 0")
-    for width, name in zip(widths, SQUARE_CONVOLUTIONS, strict=True):
-        if shapes.get(name) != [width, width, 3, 3]:
-            raise _bad_metadata(path, f"its widths are {widths}, but the file has no {name} that is {width} wide")
-    return tuple(widths)
+    stem, fine, middle, coarse, fine_kernel = architecture
+    expected_shapes = {
+        "fine.0.weight": [fine, stem, fine_kernel, fine_kernel],
+        "merge_fine.0.weight": [fine, fine, 3, 3],
+        "middle.1.0.weight": [middle, middle, 3, 3],
+        "coarse.1.0.weight": [coarse, coarse, 3, 3],
+    }
+    for name, shape in expected_shapes.items():
+        if shapes.get(name) != shape:
+            raise _bad_metadata(path, f"its widths call for a {name} of the shape {shape}, but the file has none")
 
 
 def _checked_settings(values: Any, path: Path) -> Settings:
@@ -192,6 +219,7 @@ def _hourglass_keys(weights: dict[str, Tensor]) -> dict[str, Tensor]:
 
 
 def _filled(network: Network, weights: dict[str, Tensor], path: Path) -> Network:
+    network.to("cpu", torch.float32)  # Whatever the calling program's defaults are.
     try:
         missing, unexpected = network.load_state_dict(weights, strict=False)
     except RuntimeError as error:

@@ -10,7 +10,7 @@ from benchmarks.inputs import hard_pictures
 from sold2_ros import Settings
 from sold2_ros.lines.detection import graphs
 from sold2_ros.lines.detection.graphs import MAX_GRAPHS, FrameKind, GraphCache, State, step_by_step
-from sold2_ros.lines.networks.inference import Inference
+from sold2_ros.lines.networks.inference import FloatInference
 from sold2_ros.lines.networks.weights import load_network
 from support.scenes import polygon_picture
 
@@ -20,7 +20,7 @@ POLYGONS, CHECKERBOARD = polygon_picture(), hard_pictures()["checkerboard"][0]
 
 class CheckedCache:
     def __init__(self):
-        self.inference = Inference(load_network("compact"), torch.device("cpu"))
+        self.inference = FloatInference(load_network("compact"), torch.device("cpu"))
         self.cache = GraphCache(self.inference, self._capture, is_enabled=True)
         self.captures = 0
         self.replayed_tables = []

@@ -111,15 +111,15 @@ def sabotaged(probe, statement):
     script = f"""
 import sys, time, torch
 from sold2_ros.lines.detector import LineDetector
-from sold2_ros.lines.networks.inference import Inference
+from sold2_ros.lines.networks.inference import Int8Inference
 from sold2_ros.nodes.process import line_detector_node
 
-def call(self, greys, run=Inference.__call__):
+def call(self, greys, run=Int8Inference.__call__):
     if greys.shape[1] == 100:
         {statement}
     return run(self, greys)
 
-Inference.__call__ = call
+Int8Inference.__call__ = call
 LineDetector.__del__ = lambda self: print("The detector is freed", flush=True)
 sys.exit(line_detector_node())
 """
