@@ -36,6 +36,7 @@ setup(
         "numpy>=1.24",
         "onnx>=1.14",
         "onnxruntime>=1.17,<1.29",  # Later ones send telemetry, unless the whole process opts out.
+        "onnxscript>=0.2",
         "opencv-python-headless>=4.5.5.64,<5",
         "pillow>=10.1",
         "rosbags>=0.11.6",

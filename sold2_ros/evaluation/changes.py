@@ -11,6 +11,7 @@ from sold2_ros.geometry.homography import affine_homography
 DIM_GAIN = 0.3
 DIM_NOISE = 3.0  # Grey levels.
 DIM_BLUR_LENGTH = 5  # Pixels.
+JPEG_QUALITY = 75
 
 MAX_CORNER_SHIFT = 0.1  # As a share of the photo's size.
 MAX_ROTATION = 30  # Degrees.
@@ -22,6 +23,12 @@ def dimmed(photo: NDArray[Any], rng: np.random.Generator) -> NDArray[np.uint8]:
     blurred = cv2.filter2D(photo, cv2.CV_32F, _motion_blur(rng.uniform(0, 180)))
     noisy = DIM_GAIN * blurred + rng.normal(0, DIM_NOISE, photo.shape)
     return np.rint(noisy).clip(0, 255).astype(np.uint8)
+
+
+def compressed(photo: NDArray[np.uint8]) -> NDArray[Any]:
+    """Through JPEG, as most cameras' frames have been."""
+    _, encoded = cv2.imencode(".jpg", photo, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
+    return np.asarray(cv2.imdecode(encoded, cv2.IMREAD_GRAYSCALE))
 
 
 def random_homography(width: int, height: int, rng: np.random.Generator) -> NDArray[np.float64]:

@@ -4,14 +4,13 @@ import logging
 import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from sold2_ros.evaluation.changes import dimmed, random_homography, warped
+from sold2_ros.evaluation.changes import compressed, dimmed, random_homography, warped
 from sold2_ros.evaluation.label_files import label_file, read_labels
 from sold2_ros.evaluation.scores import (
     Detect,
@@ -19,6 +18,7 @@ from sold2_ros.evaluation.scores import (
     Ratio,
     end_gaps,
     found_again,
+    found_whole,
     length_along,
     lengths,
     long_ones,
@@ -26,7 +26,7 @@ from sold2_ros.evaluation.scores import (
 )
 from sold2_ros.geometry.homography import transformed
 from sold2_ros.lines.images.working_image import rescaled, working_image
-from sold2_ros.recordings.photos import read_photo
+from sold2_ros.recordings.pictures import Source
 
 BORDER = 4  # Pixels. A segment counts only if both views hold it whole.
 
@@ -39,28 +39,35 @@ class Results(NamedTuple):
     middle_photo: NDArray[Any]  # An example to draw.
 
 
-def evaluate_photos(paths: Sequence[Path], detectors: Mapping[str, Detect], max_side: int) -> Results:
+def evaluate_photos(sources: Sequence[Source], detectors: Mapping[str, Detect], max_side: int) -> Results:
     """Scores every detector on the same pixels: each readable photo, in grey, shrunk to `max_side`."""
-    # A bad label file is refused before the first photo is scored.
-    labels_by_photo = {path: read_labels(label_file(path)) for path in paths if label_file(path).exists()}
+    all_labels = [_labels_of(source) for source in sources]  # A bad file is refused before the first photo is scored.
     evaluations = {name: Evaluation(detect) for name, detect in detectors.items()}
     middle_photo = None
-    for number, path in enumerate(tqdm(paths, unit="photo", disable=None)):
+    for number, source in enumerate(tqdm(sources, unit="photo", disable=None)):
         try:
-            image = read_photo(path)
+            image = source.read()
         except (OSError, ValueError) as error:
             log.warning("Skipped: %s", error)
             continue
         photo = working_image(image, max_side)
-        labels = rescaled(labels_by_photo[path], image.shape, photo.shape) if path in labels_by_photo else None
+        labels = all_labels[number]
+        if labels is not None:
+            labels = rescaled(labels, image.shape, photo.shape)
         for evaluation in evaluations.values():
             evaluation.add(number, photo, labels)
-        if middle_photo is None or number <= len(paths) // 2:
+        if middle_photo is None or number <= len(sources) // 2:
             middle_photo = photo
     if middle_photo is None:
         raise ValueError("no photo is readable")
     figures = {name: evaluation.figures() for name, evaluation in evaluations.items()}
     return Results(figures, middle_photo)
+
+
+def _labels_of(source: Source) -> Lines | None:
+    if source.file is None or not label_file(source.file).exists():
+        return None
+    return read_labels(label_file(source.file))
 
 
 class Evaluation:
@@ -79,7 +86,6 @@ class Evaluation:
         homography = random_homography(width, height, rng)
 
         found = self._timed_detection(photo)
-        found_in_dim = self._timed_detection(dim_photo)
         found_in_warped = self._timed_detection(warped(photo, homography))
 
         self._count("segments", Ratio(len(long_ones(found)), 1))
@@ -88,11 +94,14 @@ class Evaluation:
             _inside_both_views(found, homography, width, height),
             _inside_both_views(warped_back, homography, width, height),
         )
-        dim_repeatability, _ = found_again(found, found_in_dim, side_gaps(found, found_in_dim))
-        self._count("rep_dark", dim_repeatability)
+        for name, changed_photo in (("rep_dark", dim_photo), ("rep_jpeg", compressed(dim_photo))):
+            found_in_changed = self._timed_detection(changed_photo)
+            repeatability, _ = found_again(found, found_in_changed, side_gaps(found, found_in_changed))
+            self._count(name, repeatability)
         if labels is not None:
             self._count("precision", length_along(long_ones(found), labels))
             self._count("recall", length_along(long_ones(labels), long_ones(found)))
+            self._count("whole", found_whole(labels, long_ones(found)))
 
     def figures(self) -> Figures:
         figures = {name: float(part / whole) if whole else None for name, (part, whole) in self._sums.items()}

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from sold2_ros.evaluation.changes import dimmed
+from sold2_ros.evaluation.changes import compressed, dimmed
 from sold2_ros.evaluation.scores import Detect, long_ones
 from sold2_ros.lines.images.overlay import draw_overlay
 from sold2_ros.lines.segments import Segments
@@ -21,9 +21,9 @@ WHITE = (255, 255, 255)
 
 
 def comparison_picture(photo: NDArray[Any], detectors: Mapping[str, Detect]) -> NDArray[Any]:
-    """A column for each detector: its long segments in the photo, and below that in a dimmed copy."""
+    """A column for each detector: its long segments in the photo, and below that in a dim JPEG copy."""
     rows = []
-    for picture in (photo, dimmed(photo, np.random.default_rng(0))):
+    for picture in (photo, compressed(dimmed(photo, np.random.default_rng(0)))):
         panels = [_panel(picture, name, detect) for name, detect in detectors.items()]
         rows.append(np.hstack(panels))
     return np.vstack(rows)

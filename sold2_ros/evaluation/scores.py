@@ -16,6 +16,8 @@ MAX_GAP = 5.0  # Pixels, between two segments that are paired.
 MAX_DISTANCE = 2.0  # Pixels, from a line to another that it runs along.
 MIN_PARALLEL_COSINE = np.cos(np.radians(10))
 MIN_OVERLAP = 0.5
+LONG_EDGE = 150.0  # Pixels.
+WHOLE_SHARE = 0.9
 UNPAIRED = 1e3  # The gap of two segments that cannot be paired.
 
 
@@ -44,6 +46,20 @@ def length_along(lines: Lines, others: Lines) -> Ratio:
     is_parallel = np.abs(cosines) > MIN_PARALLEL_COSINE
     covered = np.unique(neighbours["i"][is_parallel])
     return Ratio(len(covered), len(points))
+
+
+def found_whole(labels: Lines, lines: Lines) -> Ratio:
+    """The long edges among the labels that one of `lines` runs along for nearly all of their length, out of all."""
+    edges = labels[lengths(labels) > LONG_EDGE]
+    ends = _as_complex(lines)
+    starts, spans = ends[:, :1], ends[:, 1:] - ends[:, :1]
+    whole = 0
+    for edge in edges:
+        points, _ = _sample_each_pixel(edge[None])
+        on_line_axes = (_as_complex(points) - starts) / spans  # See _gaps_and_overlaps.
+        distances = np.abs((on_line_axes - on_line_axes.real.clip(0, 1)) * spans)
+        whole += bool(((distances <= MAX_DISTANCE).mean(axis=1) >= WHOLE_SHARE).any())
+    return Ratio(whole, len(edges))
 
 
 def end_gaps(lines: Lines, others: Lines) -> NDArray[np.float64]:

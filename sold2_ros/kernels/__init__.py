@@ -23,7 +23,7 @@ from sold2_ros.kernels.parameters import (
     Word2d,
     Word3d,
 )
-from sold2_ros.kernels.scalars import ceil, f32, floor, i32, scalar, unsigned
+from sold2_ros.kernels.scalars import ceil, f32, floor, i32, scalar, summing, unsigned
 from sold2_ros.kernels.warps import WARP_SIZE, ballot, barrier, lane_range, warp_max, warp_sum
 
 __all__ = [
@@ -54,6 +54,7 @@ __all__ = [
     "kernel",
     "lane_range",
     "scalar",
+    "summing",
     "unsigned",
     "warp_kernel",
     "warp_max",

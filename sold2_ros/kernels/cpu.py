@@ -3,9 +3,9 @@
 They are plain threads, and not Numba's: its OpenMP pool spins beside other programs, and aborts after a fork.
 """
 
-import os
+import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
 from typing import Any
 
@@ -17,10 +17,14 @@ from numba.extending import intrinsic
 from sold2_ros.kernels.compiled import cached_on_disk
 from sold2_ros.kernels.fingerprint import fingerprint
 from sold2_ros.kernels.parameters import ArrayType, ParameterType
+from sold2_ros.kernels.scalars import scalar
 from sold2_ros.runtime.forks import cache_per_process
 
 CHUNKS = 16  # A thread takes its part of the indices in this many pieces.
 COUNTER_STRIDE = 16  # Keeps the threads' counters in separate cache lines.
+CALLER = 0  # The number of the thread that launches.
+FINISHED = -1  # The last counter is of the indices that are done. The others are of those taken from each thread's run.
+MAX_SPINS = 50_000  # About 100 microseconds.
 
 
 class CpuKernel:
@@ -31,14 +35,30 @@ class CpuKernel:
 
     def launch(self, count: int, arguments: Sequence[Any]) -> None:
         values = [convert(argument) for convert, argument in zip(self._converters, arguments, strict=True)]
-        threads = min(torch.get_num_threads(), count)
-        taken = np.zeros((threads, COUNTER_STRIDE), np.int64)
         loop = _compiled(self._name, self._body)
-        helpers = [_helpers().submit(loop, thread, count, taken, *values) for thread in range(1, threads)]
-        loop(0, count, taken, *values)
-        for helper in helpers:
-            if not helper.cancel():  # One that is still waiting for a core has nothing left to do.
-                helper.result()
+        team = _team_of_this_thread().resized(torch.get_num_threads())
+        counters = np.zeros((team.size + 1, COUNTER_STRIDE), np.int64)
+        job = count, counters, team.launches, int(team.launches[0]) + 1, *values
+        helpers = [team.helpers.submit(loop, thread, *job) for thread in range(1, team.size)]
+        loop(CALLER, *job)
+        if counters[FINISHED, 0] < count:  # A helper has lost its core in the middle of a chunk.
+            wait(helpers)
+
+
+class _Team(threading.local):
+    """A thread and its helpers."""
+
+    size = 0
+
+    def resized(self, size: int) -> "_Team":
+        if size != self.size:
+            self.size = size
+            self.helpers = ThreadPoolExecutor(max(size - 1, 1), thread_name_prefix="kernel")
+            self.launches = np.zeros(COUNTER_STRIDE, np.int64)
+        return self
+
+
+_team_of_this_thread = cache_per_process(_Team)
 
 
 def _converter(parameter: ParameterType) -> Callable[[Any], Any]:
@@ -47,28 +67,39 @@ def _converter(parameter: ParameterType) -> Callable[[Any], Any]:
     return np.float32 if parameter is float else int
 
 
-@cache_per_process
-def _helpers() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="kernel")
-
-
 @cache
 def _compiled(name: str, body: Callable[..., None]) -> Callable[..., None]:
-    def loop(thread: int, count: int, taken: Any, *arguments: Any) -> None:
+    def loop(thread: int, count: int, counters: Any, launches: Any, launch: int, *arguments: Any) -> None:
+        if thread == CALLER:
+            _fetch_and_add(launches, 1)  # Only now is the GIL free for the helpers, who are waiting for this.
         # A thread begins with its own run of indices, whose pixels are in its cache, and then helps the others.
-        threads = len(taken)
+        threads = len(counters) - 1
         chunk = count // (CHUNKS * threads) + 1
         for turn in range(threads):
             owner = (thread + turn) % threads
             start, stop = owner * count // threads, (owner + 1) * count // threads
             while True:
-                first = start + _fetch_and_add(taken[owner], chunk)
+                first = start + _fetch_and_add(counters[owner], chunk)
                 if first >= stop:
                     break
-                for index in range(first, min(first + chunk, stop)):
+                last = min(first + chunk, stop)
+                for index in range(first, last):
                     body(index, *arguments)
+                _fetch_and_add(counters[FINISHED], last - first)
+        if thread == CALLER:
+            _spin_until(counters[FINISHED], count)
+        else:
+            _spin_until(launches, launch + 1)
 
     return cached_on_disk(loop, name, fingerprint(body), forceinline=True)
+
+
+@scalar
+def _spin_until(counter: Any, value: int) -> None:
+    """Gives up soon. Waking a thread takes as long as a small kernel, and the next launch is usually that near."""
+    for _ in range(MAX_SPINS):
+        if _fetch_and_add(counter, 0) >= value:
+            return
 
 
 @intrinsic
@@ -77,6 +108,6 @@ def _fetch_and_add(_: Any, counter: Any, amount: Any) -> Any:
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
         address = context.make_array(counter)(context, builder, values[0]).data
-        return builder.atomic_rmw("add", address, values[1], "monotonic")
+        return builder.atomic_rmw("add", address, values[1], "acq_rel")
 
     return numba.int64(counter, numba.int64), emit

@@ -39,10 +39,10 @@ class Kernel:
 
 
 class CpuOnlyKernel:
-    """Launched in the same way, but with no PTX. Its sums may be taken in any order, so that they vectorise."""
+    """Launched in the same way, but with no PTX. So it may allocate, and use float64."""
 
     def __init__(self, body: Callable[..., None]) -> None:
-        self._on_cpu = CpuKernel(_name_of(body), scalar(body, reorders_sums=True), parameter_types(body))
+        self._on_cpu = CpuKernel(_name_of(body), scalar(body), parameter_types(body))
 
     def __getitem__(self, count: int) -> Callable[..., None]:
         return lambda *arguments: self._on_cpu.launch(count, arguments)

@@ -18,11 +18,16 @@ i32: Callable[[float], int] = np.int32  # type: ignore[assignment]
 unsigned: Callable[[float], int] = np.uint64  # type: ignore[assignment]
 
 
-def scalar(function: Function, reorders_sums: bool = False) -> Function:
+def scalar(function: Function) -> Function:
     """Make `function` callable from kernels on either device, and from CPU functions. Dividing by 0 raises nothing."""
     source_of(function)
-    options = {"fastmath": {"reassoc"}} if reorders_sums else {}
-    return register_jitable(error_model="numpy", **options)(function)
+    return register_jitable(error_model="numpy")(function)
+
+
+def summing(function: Function) -> Function:
+    """A `scalar` function for the CPU, whose floats may be added in any order, so that its sums vectorise."""
+    source_of(function)
+    return register_jitable(error_model="numpy", fastmath={"reassoc"})(function)
 
 
 @scalar

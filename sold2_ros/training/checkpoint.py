@@ -12,6 +12,7 @@ import torch
 
 from sold2_ros.files import written_whole
 from sold2_ros.lines.networks.compact import CompactNet
+from sold2_ros.lines.networks.weights import FORMAT_VERSION
 from sold2_ros.training.crops import Labelled
 from sold2_ros.training.optimiser import Optimiser
 from sold2_ros.training.recipe import Recipe
@@ -25,7 +26,7 @@ def run_identity(recipe: Recipe, photos: Sequence[Labelled]) -> Identity:
     digest = hashlib.sha256()
     for photo, _ in photos:
         digest.update(photo.tobytes())
-    return {**asdict(recipe), "photos": len(photos), "photos_digest": digest.hexdigest()[:16]}
+    return {**asdict(recipe), "format": FORMAT_VERSION, "photos": len(photos), "photos_digest": digest.hexdigest()[:16]}
 
 
 def save_checkpoint(path: Path, identity: Identity, step: int, network: CompactNet, optimiser: Optimiser) -> None:
@@ -39,7 +40,8 @@ def save_checkpoint(path: Path, identity: Identity, step: int, network: CompactN
 def resume(path: Path, identity: Identity, network: CompactNet, optimiser: Optimiser) -> int:
     """Loads the checkpoint into `network` and `optimiser`, and returns the number of steps done."""
     state = torch.load(path, map_location="cpu", weights_only=True)
-    changed = [f"{name} was {old}" for name, old in state["identity"].items() if identity[name] != old]
+    earlier = state["identity"]
+    changed = [f"{name} was {earlier.get(name)}" for name, value in identity.items() if earlier.get(name) != value]
     if changed:
         raise ValueError(f"{path} is from another run ({', '.join(changed)}): choose another output folder")
     network.load_state_dict(state["network"])

@@ -1,7 +1,7 @@
-"""Labels a photo with no person: the lines that a teacher finds again from many viewpoints.
+"""Labels a photo with no person: the lines that a teacher finds again in many views of it.
 
-This is SOLD²'s homographic adaptation, by default with OpenCV's LSD as the teacher.
-Averaging keeps what recurs, and settles where it ends.
+This is SOLD²'s homographic adaptation. Averaging keeps what recurs, and settles where it ends. The views are enlarged,
+so the labels have finer lines than the teacher finds in the photo itself.
 """
 
 from collections.abc import Callable
@@ -13,8 +13,8 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from sold2_ros.evaluation.lsd import LSD_OFFSET, lsd_segments
-from sold2_ros.geometry.homography import transformed
+from sold2_ros.evaluation.lsd import lsd_segments
+from sold2_ros.geometry.homography import affine_homography, transformed
 from sold2_ros.lines.detection.pipeline import segments_from_maps
 from sold2_ros.lines.detector import LineDetector
 from sold2_ros.lines.networks.compact import JUNCTION_AREA
@@ -24,10 +24,9 @@ from sold2_ros.training.targets import draw_targets
 Teacher = Callable[[NDArray[Any]], NDArray[np.float32]]
 
 RIDGE_WIDTH = 1.1  # Broad enough to average, and narrow enough that lines 2 px apart stay two ridges.
-MARGIN = 8  # Pixels.
-TEACHER_MAX_SIDE = 4096  # A rotated view is larger than its photo, and must not be shrunk.
-ZOOMS = (0.8, 1.35)
-MAX_CORNER_SHIFT = 0.08  # As a share of the photo's size.
+TEACHER_MAX_SIDE = 4096  # A view is larger than its photo, and must not be shrunk.
+ZOOMS = (1.25, 1.7)
+MAX_TILT = 6  # Degrees. More would fill the view's corners with pixels that cost time and show nothing.
 
 # How the averaged maps become segments.
 CONSENSUS = Settings(
@@ -43,7 +42,7 @@ CONSENSUS = Settings(
 
 def teacher_of(name: str, device: torch.device) -> Teacher:
     if name == "lsd":
-        return lambda picture: lsd_segments(picture) + np.float32(LSD_OFFSET)
+        return lsd_segments
     detector = LineDetector(name, str(device))
     detector.settings = replace(detector.settings, max_side=TEACHER_MAX_SIDE)
     return lambda picture: detector(picture).endpoints
@@ -53,29 +52,25 @@ def label_photo(
     photo: NDArray[np.uint8], teacher: Teacher, views: int, rng: np.random.Generator
 ) -> NDArray[np.float32]:
     """(N, 2, 2) segments for a grey photo."""
-    # The mirrored margin moves the line that is found round each view off the photo.
-    framed = cv2.copyMakeBorder(photo, MARGIN, MARGIN, MARGIN, MARGIN, cv2.BORDER_REFLECT)
     votes = np.zeros((2, *photo.shape), np.float32)
-    for _ in range(views):
-        homography, canvas_size = _random_view(framed.shape, rng)
-        view = cv2.warpPerspective(framed, homography, canvas_size, flags=cv2.INTER_CUBIC)
-        in_photo = transformed(teacher(view), np.linalg.inv(homography)) - MARGIN
+    for quarter_turns in range(views):
+        to_view, size = _random_view(photo.shape, quarter_turns, rng)
+        # Black round the photo would draw a frame.
+        view = cv2.warpAffine(photo, to_view[:2], size, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT)
+        in_photo = transformed(teacher(view), np.linalg.inv(to_view))
         votes += draw_targets(in_photo, *photo.shape, RIDGE_WIDTH)
     junction_map, heatmap = votes / views
     return segments_from_maps(junction_map / JUNCTION_AREA, heatmap, CONSENSUS).endpoints
 
 
-def _random_view(shape: tuple[int, ...], rng: np.random.Generator) -> tuple[NDArray[np.float64], tuple[int, int]]:
-    """A random homography, and the size of the canvas that holds the whole image under it."""
+def _random_view(
+    shape: tuple[int, ...], quarter_turns: int, rng: np.random.Generator
+) -> tuple[NDArray[np.float64], tuple[int, int]]:
+    """The 3x3 matrix of a turned, enlarged and perhaps mirrored view, and the size that holds the whole image."""
     height, width = shape
-    angle = rng.uniform(0, 360)
-    zoom = rng.uniform(*ZOOMS)
-    shifts = rng.uniform(-MAX_CORNER_SHIFT, MAX_CORNER_SHIFT, (4, 2)) * (width, height)
-
-    corners = np.array([[0, 0], [width, 0], [width, height], [0, height]], np.float32)
-    rotation = cv2.getRotationMatrix2D((0, 0), angle, zoom)[:, :2]
-    moved = (corners + shifts) @ rotation.T
-    moved -= moved.min(axis=0)
-    homography = cv2.getPerspectiveTransform(corners, moved.astype(np.float32)).astype(float)
-    canvas_width, canvas_height = np.ceil(moved.max(axis=0)).astype(int).tolist()
-    return homography, (canvas_width, canvas_height)
+    angle = 90 * quarter_turns + rng.uniform(-MAX_TILT, MAX_TILT)
+    mirror = np.diag([1, rng.choice([-1, 1])])
+    linear = cv2.getRotationMatrix2D((0, 0), angle, rng.uniform(*ZOOMS))[:, :2] @ mirror
+    corners = np.array([[0, 0], [width, 0], [width, height], [0, height]]) @ linear.T
+    view_width, view_height = np.ceil(np.ptp(corners, axis=0)).astype(int).tolist()
+    return affine_homography(np.column_stack([linear, -corners.min(axis=0)])), (view_width, view_height)

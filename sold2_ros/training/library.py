@@ -2,11 +2,9 @@
 
 import hashlib
 import logging
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
 from urllib.parse import quote
 
 import numpy as np
@@ -16,6 +14,7 @@ from tqdm import tqdm
 
 from sold2_ros.files import written_whole
 from sold2_ros.lines.images.working_image import working_image
+from sold2_ros.recordings.pictures import Source
 from sold2_ros.training.crops import Labelled
 from sold2_ros.training.labels import Teacher, label_photo
 from sold2_ros.training.recipe import Recipe
@@ -25,13 +24,6 @@ MAX_SIDE = 800
 MIN_SIDE = 3 * CROP // 2  # Room for a turned crop.
 
 log = logging.getLogger(__name__)
-
-
-class Source(NamedTuple):
-    """A picture that has not been read yet."""
-
-    name: str
-    read: Callable[[], NDArray[Any]]
 
 
 def labelled_photos(sources: list[Source], cache: Path, recipe: Recipe, teacher: Teacher) -> list[Labelled]:

@@ -23,8 +23,8 @@ class Recipe(Checked):
     consistency: float = setting(
         0.75, "The share of the loss that makes a pair agree. Labels take the rest.", (0, 0.99)
     )
-    teacher: str = setting("lsd", "What labels the photos: lsd, or any model, which then runs on the device.")
-    views: int = setting(24, "Viewpoints from which each photo is labelled.", (1, 1000))
+    teacher: str = setting("compact", "What labels the photos: any model, which runs on the device, or lsd.")
+    views: int = setting(8, "Enlarged views in which each photo is labelled.", (1, 1000))
     seed: int = setting(0, "Seeds the labels, the first weights and the crops.", (0, 2**31 - 1))
 
     @classmethod

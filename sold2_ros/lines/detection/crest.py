@@ -6,7 +6,8 @@ For a steep line (u, v) is (y, x), otherwise (x, y).
 
 from sold2_ros.kernels import Array, f32, floor, scalar, unsigned
 
-MIN_CURVATURE = f32(1e-6)  # Keeps a flat top from dividing by zero.
+# A crest's curvature over its height. A flatter top is a ripple along another ridge, and would grow into a rung.
+MIN_SHARPNESS = f32(0.2)
 
 
 @scalar
@@ -49,10 +50,17 @@ def crest_near(heatmap: Array, steep: bool, u: int, guess: float) -> tuple[float
             before, peak, after = at(heatmap, steep, u, v - 1), before, peak
         if peak < max(before, after):
             return guess, f32(0)
+    if not is_sharp(before, peak, after):
+        return guess, f32(0)
     # The vertex of the parabola through the three values.
-    curvature = (peak - before) + (peak - after) + MIN_CURVATURE
+    curvature = (peak - before) + (peak - after)
     shift = f32(0.5) * (after - before) / curvature
     return f32(v) + shift, peak + f32(0.25) * (after - before) * shift
+
+
+@scalar
+def is_sharp(before: float, peak: float, after: float) -> bool:
+    return (peak - before) + (peak - after) > MIN_SHARPNESS * peak
 
 
 @scalar

@@ -5,6 +5,7 @@ only what is left, which keeps the work in proportion to the length of the lines
 
 A walk goes in strides. The line is fitted again between strides, so the steps of one stride are independent, and each
 lane of a warp takes one. The longer the line so far, the further ahead its fit holds, and the longer the stride.
+Where the ridge of a long line ends, the walk tries one leap ahead, because other lines often cross or hide it briefly.
 """
 
 import math
@@ -47,11 +48,16 @@ Seed = tuple[bool, int, int]  # Whether its line is steep, and its (u, v).
 
 SCANLINE_SPACINGS = (101, 29, 8)  # With no common factor, so that no regular pattern hides from them all.
 SEED_STIFFNESS = f32(3)
-MAX_DRIFT = f32(1)  # Pixels off the fitted line.
-MIN_SHARE_OF_MEAN = f32(0.5)
+MAX_DRIFT = f32(0.65)  # Pixels off the fitted line.
+DRIFT_PER_LENGTH = f32(0.005)  # A long edge may drift further, because any lens bends it a little.
+MIN_SHARE_OF_MEAN = f32(0.4)
 MIN_STRIDE = 4  # Steps. The seed's own slope holds this far.
 LENGTH_PER_STRIDE = 2  # Beyond MIN_STRIDE, a stride is at most half of the line's length so far.
 MIN_ADVANCE = 2  # Steps in a stride. With fewer, the walk would creep along a ridge that has all but ended.
+MIN_SPAN_TO_LEAP = 40  # Steps. A shorter line points too vaguely.
+LENGTH_PER_LEAP = 5
+MAX_LEAP = 20
+MIN_LANDING = 8  # Steps of ridge beyond a leap, which show that the line goes on.
 NOWHERE = f32(-1000)
 
 
@@ -104,25 +110,27 @@ def _walk(
 def _follow(
     heatmap: Array, seed: Seed, direction: int, fit: Fit, points: int, threshold: float, walked: Array
 ) -> tuple[Fit, int]:
-    """Walks one way from the seed, until a stride advances too little. Two misses in a row end a stride.
+    """Walks one way from the seed, until it advances too little. Two misses in a row end a stride.
 
     `fit` is measured from the seed and spans `points` pixels. Returns the grown fit, and the last step that hit.
     """
     steep, seed_u, seed_v = seed
     reached = 0
+    leap = 0  # The steps that this stride leaves out.
     while True:
         span = points + reached
         stride = min(max(span // LENGTH_PER_STRIDE, MIN_STRIDE), WARP_SIZE)
         intercept, slope = solved(fit)
         min_height = max(threshold, MIN_SHARE_OF_MEAN * total_weight(fit) / f32(span))
+        max_drift = MAX_DRIFT + DRIFT_PER_LENGTH * f32(span)
         new_points, last_hit, misses = EMPTY_FIT, 0, 0
         for lane in lane_range(WARP_SIZE):
             step = 1 + i32(lane)
-            offset = direction * (reached + step)
+            offset = direction * (reached + leap + step)
             v, height = f32(0), f32(0)
             if step <= stride:
                 expected = f32(seed_v) + intercept + slope * f32(offset)
-                v, height = _crest_on_course(heatmap, steep, seed_u + offset, expected)
+                v, height = _crest_on_course(heatmap, steep, seed_u + offset, expected, max_drift)
             is_hit = height > min_height
             misses |= ballot(lane, not is_hit)
             if step > stride or _has_two_in_a_row(misses, step):
@@ -130,13 +138,19 @@ def _follow(
             if is_hit:
                 new_points = with_point(new_points, f32(offset), v - f32(seed_v), height)
                 last_hit = step
-                _mark_walked(walked, steep, seed_u + offset, v)
+                if leap == 0:  # A leap may yet fail, and what lies there is then another line.
+                    _mark_walked(walked, steep, seed_u + offset, v)
         advance = warp_max(i32(last_hit))
+        if leap > 0 and advance < MIN_LANDING:
+            return fit, reached
         if advance > 0:
             fit = merged(fit, merged_over_warp(new_points))
-            reached += advance
+            reached += leap + advance
+        leap = 0
         if advance < MIN_ADVANCE:
-            return fit, reached
+            if span < MIN_SPAN_TO_LEAP:
+                return fit, reached
+            leap = min(span // LENGTH_PER_LEAP, MAX_LEAP)
 
 
 @scalar
@@ -147,13 +161,13 @@ def _has_two_in_a_row(bits: int, count: int) -> bool:
 
 
 @scalar
-def _crest_on_course(heatmap: Array, steep: bool, u: int, expected: float) -> tuple[float, float]:
+def _crest_on_course(heatmap: Array, steep: bool, u: int, expected: float, max_drift: float) -> tuple[float, float]:
     """The crest's v and its height, which is 0 where the ridge has left the fitted line or the image."""
     length, breadth = extent(heatmap, steep)
     if not (0 <= u < length and f32(0) <= expected <= f32(breadth - 1)):
         return expected, f32(0)
     v, height = crest_near(heatmap, steep, u, expected)
-    return v, height if abs(v - expected) <= MAX_DRIFT else f32(0)
+    return v, height if abs(v - expected) <= max_drift else f32(0)
 
 
 @scalar

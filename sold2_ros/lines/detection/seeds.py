@@ -5,9 +5,9 @@ import math
 import torch
 from torch import Tensor
 
-from sold2_ros.kernels import Array, Bool3d, Byte2d, Float2d, f32, lane_range, scalar, warp_kernel
+from sold2_ros.kernels import Array, Bool3d, Byte2d, Float2d, f32, i32, lane_range, scalar, warp_kernel
 from sold2_ros.kernels.lists import true_indices
-from sold2_ros.lines.detection.crest import at, extent, pixel
+from sold2_ros.lines.detection.crest import at, extent, is_sharp, pixel
 
 MAX_SLOPE = f32(1.2)  # A little over 1, so that a diagonal is seeded from rows and columns rather than from neither.
 
@@ -47,22 +47,24 @@ def _mark(row: int, heatmap: Float2d, walked: Byte2d, spacing: int, threshold: f
     for direction in range(2):
         steep = direction == 1
         length, breadth = extent(heatmap, steep)
+        first_u, first_v = _site(row, steep, 0, slots, spacing)
         for slot in lane_range(slots):
-            u, v = _site(row, steep, slot, slots, spacing)
-            is_inside = u < length and v < breadth
-            is_seed[row, direction, slot] = is_inside and _is_seed(heatmap, walked, steep, u, v, threshold)
+            u, v = (first_u, first_v + i32(slot)) if steep else (first_u + i32(slot) * spacing, first_v)
+            is_found = False
+            if u < length and v < breadth and _is_new_crest(heatmap, walked, steep, u, v, threshold):
+                is_found = abs(ridge_slope(heatmap, steep, u, v)) <= MAX_SLOPE
+            is_seed[row, direction, slot] = is_found
 
 
 @scalar
-def _is_seed(heatmap: Array, walked: Array, steep: bool, u: int, v: int, threshold: float) -> bool:
+def _is_new_crest(heatmap: Array, walked: Array, steep: bool, u: int, v: int, threshold: float) -> bool:
+    _, breadth = extent(heatmap, steep)
+    before = heatmap[pixel(steep, u, max(v - 1, 0))]
     peak = heatmap[pixel(steep, u, v)]
-    return bool(
-        peak > threshold
-        and peak > at(heatmap, steep, u, v - 1)
-        and peak >= at(heatmap, steep, u, v + 1)
-        and walked[pixel(steep, u, v)] == 0
-        and abs(ridge_slope(heatmap, steep, u, v)) <= MAX_SLOPE
-    )
+    after = heatmap[pixel(steep, u, min(v + 1, breadth - 1))]
+    # With `and`, each test would be a branch that the processor cannot predict.
+    is_crest = (peak > max(threshold, before)) & (peak >= after) & is_sharp(before, peak, after)
+    return bool(is_crest & (walked[pixel(steep, u, v)] == 0))
 
 
 @scalar

@@ -8,14 +8,18 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 from numpy.typing import ArrayLike, NDArray
 
 from sold2_ros.geometry.camera import Camera
 from sold2_ros.geometry.endpoints import as_endpoints
-from sold2_ros.kernels import cpu_function, scalar
+from sold2_ros.kernels import Float2d, Float3d, cpu_kernel, f32, scalar
+from sold2_ros.lines.lifting.paths import station_pixels
 from sold2_ros.lines.lifting.plane_fit import Plane, PlaneFit, fit_plane, is_inlier, tolerance
 from sold2_ros.lines.lifting.strips import (
     HOLE,
+    SAMPLE_ALONG,
+    SAMPLES,
     SAMPLES_PER_STATION,
     STATION_ALONG,
     STATIONS,
@@ -58,11 +62,11 @@ def lift_segments(
 
     rays = camera.rays(as_endpoints(segments))
     at_unit_depth = rays / np.maximum(rays[..., 2:], MIN_RAY_Z)
-    starts, ends = at_unit_depth[:, :1], at_unit_depth[:, 1:]
-    paths = depth_camera.pixels(starts + (ends - starts) * STATION_ALONG[:, None])
+    paths = station_pixels(at_unit_depth, depth_camera)
 
     strip_scale = max(depth.shape[1] / NOMINAL_WIDTH, 1.0)
-    inverse_depths = _inverse_depths_of_ends(metres, paths, strip_scale)
+    inverse_depths = np.full((len(paths), 2), np.nan, np.float32)
+    _lift[len(paths)](torch.from_numpy(metres), torch.from_numpy(paths), strip_scale, torch.from_numpy(inverse_depths))
     is_beside_camera = (rays[..., 2] < MIN_RAY_Z).any(axis=1)
     inverse_depths[is_beside_camera] = np.nan
     return (at_unit_depth / inverse_depths[..., None]).astype(np.float32)
@@ -86,33 +90,32 @@ def _depth_camera(camera: Camera, image_shape: tuple[int, ...], depth_shape: tup
     return camera.cropped_and_resized(0, 0, x_scale, y_scale)
 
 
-@cpu_function
-def _inverse_depths_of_ends(depth: Depth, paths: Floats, strip_scale: float) -> Floats:
-    inverse_depths = np.full((len(paths), 2), np.nan)
-    for index, path in enumerate(paths):
-        length = math.hypot(path[-1, 0] - path[0, 0], path[-1, 1] - path[0, 1])
-        if not length > 0:
-            continue
-        left_strip = sample_strip(depth, path, -strip_scale)
-        right_strip = sample_strip(depth, path, strip_scale)
-        left = fit_plane(left_strip, length)
-        right = fit_plane(right_strip, length)
-        if not left.is_valid and not right.is_valid:
-            continue
+@cpu_kernel
+def _lift(index: int, depth: Float2d, paths: Float3d, strip_scale: float, inverse_depths: Float2d) -> None:
+    """Writes the inverse depths of one segment's ends, if the depth image settles them."""
+    path = paths[index]
+    length = math.hypot(path[-1, 0] - path[0, 0], path[-1, 1] - path[0, 1])
+    if not length > 0:
+        return
+    left_strip = sample_strip(depth, path, -strip_scale)
+    right_strip = sample_strip(depth, path, strip_scale)
+    left = fit_plane(left_strip, length)
+    right = fit_plane(right_strip, length)
+    if not left.is_valid and not right.is_valid:
+        return
 
-        line = _line_between(left, right)
-        is_precise = line.error < MAX_ERROR * min(line.at_start, line.at_end)
-        if not is_precise:
-            continue
-        if _has_occluder(left_strip, left.plane, line) or _has_occluder(right_strip, right.plane, line):
-            continue
-        if not left.is_valid and not _is_background(depth, path, -strip_scale, line):
-            continue
-        if not right.is_valid and not _is_background(depth, path, strip_scale, line):
-            continue
-        inverse_depths[index, 0] = line.at_start
-        inverse_depths[index, 1] = line.at_end
-    return inverse_depths
+    line = _line_between(left, right)
+    is_precise = line.error < MAX_ERROR * min(line.at_start, line.at_end)
+    if not is_precise:
+        return
+    if _has_occluder(left_strip, left.plane, line) or _has_occluder(right_strip, right.plane, line):
+        return
+    if not left.is_valid and not _is_background(depth, path, -strip_scale, line):
+        return
+    if not right.is_valid and not _is_background(depth, path, strip_scale, line):
+        return
+    inverse_depths[index, 0] = line.at_start
+    inverse_depths[index, 1] = line.at_end
 
 
 @scalar
@@ -128,7 +131,7 @@ def _line_between(left_fit: PlaneFit, right_fit: PlaneFit) -> Line:
     end_gap = left.at_end - right.at_end
     is_crease = max(abs(start_gap), abs(end_gap)) < CREASE_SIGMAS * math.hypot(left.error, right.error)
     if is_crease:
-        left_weight = right.error**2 / (left.error**2 + right.error**2)  # Each side counts by 1 / its variance.
+        left_weight = f32(right.error**2 / (left.error**2 + right.error**2))  # Each side counts by 1 / its variance.
         at_start = right.at_start + left_weight * start_gap
         at_end = right.at_end + left_weight * end_gap
         return Line(at_start, at_end, min(left.error, right.error))
@@ -142,24 +145,24 @@ def _line_on(fit: PlaneFit) -> Line:
 
 
 @scalar
-def _at_station(line: Line, station: int) -> float:
-    return line.at_start + (line.at_end - line.at_start) * STATION_ALONG[station]
+def _on_line(line: Line, along: float) -> float:
+    return line.at_start + (line.at_end - line.at_start) * along
 
 
 @scalar
 def _has_occluder(strip: Strip, plane: Plane, line: Line) -> bool:
     """Whether something nearer runs beside the line. The edge may be that thing's: a pole too thin to fit."""
+    is_occluder = np.empty(SAMPLES, np.bool_)
+    for sample in range(SAMPLES):
+        on_line = _on_line(line, SAMPLE_ALONG[sample])
+        limit = f32(2) * tolerance(on_line)
+        is_nearer = strip.inverse_depth[sample] > on_line + limit
+        is_occluder[sample] = is_nearer & (not is_inlier(plane, strip, sample, limit))
     occluded_stations = 0
     for station in range(STATIONS):
-        on_line = _at_station(line, station)
-        limit = 2 * tolerance(on_line)
         is_occluded = False
         for step in range(SAMPLES_PER_STATION):
-            sample = station * SAMPLES_PER_STATION + step
-            inverse_depth = strip.inverse_depth[sample]
-            is_nearer = inverse_depth > on_line + limit
-            is_on_plane = is_inlier(plane, STATION_ALONG[station], strip.across[sample], inverse_depth, limit)
-            is_occluded |= is_nearer & (not is_on_plane)
+            is_occluded |= is_occluder[station * SAMPLES_PER_STATION + step]
         occluded_stations += is_occluded
     return occluded_stations > MAX_NEARER_SHARE * STATIONS
 
@@ -172,10 +175,10 @@ def _is_background(depth: Depth, path: Floats, side: float, line: Line) -> bool:
     """
     background_stations = 0
     for station in range(STATIONS):
-        on_line = _at_station(line, station)
+        on_line = _on_line(line, STATION_ALONG[station])
         tangent = tangent_at(path, station)
         for offset in range(SHADOW_START, SHADOW_END):
-            column, row = pixel_beside(tangent, side * offset)
+            column, row = pixel_beside(tangent, side * f32(offset))
             inverse_depth = inverse_depth_at(depth, column, row)
             if inverse_depth != HOLE:
                 background_stations += inverse_depth < on_line + tolerance(on_line)

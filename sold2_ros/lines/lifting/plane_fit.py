@@ -10,22 +10,19 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from sold2_ros.kernels import scalar, unsigned
+from sold2_ros.kernels import Array, f32, i32, scalar, summing, unsigned
 from sold2_ros.lines.lifting.strips import HOLE, SAMPLE_ALONG, SAMPLES, SAMPLES_PER_STATION, STATIONS, Strip
 
-Indices = NDArray[np.int64]  # Of a strip's samples, in ascending order.
-
 # A sample may lie 1.3 cm from its surface at 1 m, and 8 cm at 3 m.
-ABSOLUTE_TOLERANCE = 0.007  # In 1 / metres.
-RELATIVE_TOLERANCE = 0.006
+ABSOLUTE_TOLERANCE = f32(0.007)  # In 1 / metres.
+RELATIVE_TOLERANCE = f32(0.006)
 
 RANSAC_TRIALS = 12
 CONCLUSIVE_SHARE = 0.9  # Of the measured samples. A trial with more inliers is the last.
 REFITS = 3
-INLIER_SIGMAS = 3
-MIN_NOISE = 0.001  # As a share of the depth: it is rounded, often in steps that a strip does not span.
+INLIER_SIGMAS = f32(3)
+MIN_NOISE = f32(0.001)  # As a share of the depth: it is rounded, often in steps that a strip does not span.
 TILT_DAMPING = 1e-6  # Three samples may all be equally far across, which leaves the tilt undecided.
 
 MIN_INLIERS = 0.35 * SAMPLES
@@ -46,6 +43,21 @@ class PlaneFit(NamedTuple):
     is_valid: bool
 
 
+class Sums(NamedTuple):
+    """Over some samples, where w is a sample's inverse depth less that of a nearby plane, which keeps float32 exact."""
+
+    count: float
+    t: float
+    s: float
+    w: float
+    tt: float
+    ts: float
+    ss: float
+    tw: float
+    sw: float
+    ww: float
+
+
 class LeastSquares(NamedTuple):
     plane: Plane
     noise: float  # The root mean square of the residuals.
@@ -59,9 +71,15 @@ def tolerance(inverse_depth: float) -> float:
 
 
 @scalar
-def is_inlier(plane: Plane, along: float, across: float, inverse_depth: float, limit: float) -> bool:
-    residual = inverse_depth - plane.at_start - plane.change * along - plane.tilt * across
-    return (inverse_depth > HOLE) & (abs(residual) < limit)  # With `and`, the loops round this would not vectorise.
+def is_inlier(plane: Plane, strip: Strip, sample: int, limit: float) -> bool:
+    # With `and`, the loops round this would not vectorise.
+    return (strip.inverse_depth[sample] > HOLE) & (abs(_residual(plane, strip, sample)) < limit)
+
+
+@scalar
+def _residual(plane: Plane, strip: Strip, sample: int) -> float:
+    on_plane = plane.at_start + plane.change * SAMPLE_ALONG[sample] + plane.tilt * strip.across[sample]
+    return strip.inverse_depth[sample] - on_plane
 
 
 @scalar
@@ -74,45 +92,57 @@ def fit_plane(strip: Strip, length: float) -> PlaneFit:
 
     plane = _ransac(strip, measured)
     limit = tolerance(_at_middle(plane))
-    for _ in range(REFITS):
-        inliers = _inliers(strip, plane, limit)
-        if len(inliers) < min_inliers:
+    for refit in range(1, REFITS + 1):
+        sums = _sums_of_inliers(strip, plane, limit)
+        if sums.count < min_inliers or (refit == REFITS and not _covers_both_ends(strip, plane, limit)):
             return _no_fit()
-        plane, noise, leverage = _least_squares(strip, inliers)
+        plane, noise, leverage = _least_squares(sums, plane)
         noise = max(noise, MIN_NOISE * plane.at_start)
         limit = min(INLIER_SIGMAS * noise, tolerance(_at_middle(plane)))
-    if not _covers_both_ends(inliers):
-        return _no_fit()
 
     repeats = max(STATIONS / length, 1)  # A short strip has each pixel several times.
-    return PlaneFit(plane, noise * math.sqrt(leverage * repeats), True)
+    return PlaneFit(plane, f32(noise * math.sqrt(leverage * repeats)), True)
 
 
 @scalar
 def _no_fit() -> PlaneFit:
-    return PlaneFit(Plane(0.0, 0.0, 0.0), math.inf, False)
+    return PlaneFit(_plane_at_infinity(), f32(math.inf), False)
+
+
+@scalar
+def _plane_at_infinity() -> Plane:
+    return Plane(f32(0), f32(0), f32(0))
 
 
 @scalar
 def _at_middle(plane: Plane) -> float:
-    return plane.at_start + plane.change / 2
+    return plane.at_start + plane.change / f32(2)
 
 
 @scalar
-def _ransac(strip: Strip, measured: Indices) -> Plane:
+def _measured_samples(strip: Strip) -> Array:
+    samples = np.empty(SAMPLES, np.int64)
+    count = 0
+    for sample in range(SAMPLES):
+        # The next sample overwrites a hole. A branch here would often be mispredicted.
+        samples[unsigned(count)] = sample
+        count += strip.inverse_depth[sample] > HOLE
+    return samples[:count]
+
+
+@scalar
+def _ransac(strip: Strip, measured: Array) -> Plane:
     """Of some planes through a sample from each third of the strip, the one with the most inliers."""
     third = len(measured) // 3
-    triple = np.empty(3, np.int64)
-    best = Plane(0.0, 0.0, 0.0)
+    best = _plane_at_infinity()
     most_inliers = 0
     for trial in range(RANSAC_TRIALS):
         # Unequal strides stand in for chance, so that a frame always gives the same lines.
-        triple[0] = measured[7 * trial % third]
-        triple[1] = measured[third + (11 * trial + 2) % third]
-        triple[2] = measured[2 * third + (15 * trial + 4) % third]
-        plane = _least_squares(strip, triple).plane
-        limit = tolerance(strip.inverse_depth[triple[1]]) / 2
-        inliers = _count_inliers(strip, plane, limit)
+        first = measured[7 * trial % third]
+        middle = measured[third + (11 * trial + 2) % third]
+        last = measured[2 * third + (15 * trial + 4) % third]
+        plane = _plane_through(strip, first, middle, last)
+        inliers = _count_inliers(strip, plane, tolerance(strip.inverse_depth[middle]) / f32(2), 0, SAMPLES)
         if inliers > most_inliers:
             best = plane
             most_inliers = inliers
@@ -122,56 +152,43 @@ def _ransac(strip: Strip, measured: Indices) -> Plane:
 
 
 @scalar
-def _count_inliers(strip: Strip, plane: Plane, limit: float) -> int:
-    count = 0
+def _plane_through(strip: Strip, first: int, middle: int, last: int) -> Plane:
+    """From the first sample to each of the others, dw = change dt + tilt ds. Cramer's rule solves the pair."""
+    t, s, w = SAMPLE_ALONG[first], strip.across[first], strip.inverse_depth[first]
+    dt1, ds1, dw1 = SAMPLE_ALONG[middle] - t, strip.across[middle] - s, strip.inverse_depth[middle] - w
+    dt2, ds2, dw2 = SAMPLE_ALONG[last] - t, strip.across[last] - s, strip.inverse_depth[last] - w
+    determinant = dt1 * ds2 - dt2 * ds1
+    tilt = (dt1 * dw2 - dt2 * dw1) * determinant / (determinant * determinant + f32(TILT_DAMPING))
+    change = (dw2 - tilt * ds2) / dt2
+    return Plane(w - change * t - tilt * s, change, tilt)
+
+
+@scalar
+def _count_inliers(strip: Strip, plane: Plane, limit: float, start: int, count: int) -> int:
+    inliers = i32(0)
+    for sample in range(unsigned(start), unsigned(start + count)):
+        inliers = i32(inliers + i32(is_inlier(plane, strip, sample, limit)))
+    return inliers
+
+
+@scalar
+def _covers_both_ends(strip: Strip, plane: Plane, limit: float) -> bool:
+    at_start = _count_inliers(strip, plane, limit, 0, END_SAMPLES)
+    at_end = _count_inliers(strip, plane, limit, SAMPLES - END_SAMPLES, END_SAMPLES)
+    return min(at_start, at_end) >= MIN_INLIERS_AT_AN_END
+
+
+@summing
+def _sums_of_inliers(strip: Strip, plane: Plane, limit: float) -> Sums:
+    count = sum_t = sum_s = sum_w = f32(0)
+    sum_tt = sum_ts = sum_ss = f32(0)
+    sum_tw = sum_sw = sum_ww = f32(0)
     for sample in range(SAMPLES):
-        count += is_inlier(plane, SAMPLE_ALONG[sample], strip.across[sample], strip.inverse_depth[sample], limit)
-    return count
-
-
-@scalar
-def _measured_samples(strip: Strip) -> Indices:
-    """With no limit, every sample but the holes is an inlier of any plane."""
-    return _inliers(strip, Plane(0.0, 0.0, 0.0), math.inf)
-
-
-@scalar
-def _inliers(strip: Strip, plane: Plane, limit: float) -> Indices:
-    inliers = np.empty(SAMPLES, np.int64)
-    count = 0
-    for sample in range(SAMPLES):
-        # The next sample overwrites an outlier. A branch here would often be mispredicted.
-        inliers[unsigned(count)] = sample
-        count += is_inlier(plane, SAMPLE_ALONG[sample], strip.across[sample], strip.inverse_depth[sample], limit)
-    return inliers[:count]
-
-
-@scalar
-def _covers_both_ends(inliers: Indices) -> bool:
-    covers_start = inliers[MIN_INLIERS_AT_AN_END - 1] < END_SAMPLES
-    covers_end = inliers[-MIN_INLIERS_AT_AN_END] >= SAMPLES - END_SAMPLES
-    return bool(covers_start and covers_end)
-
-
-@scalar
-def _least_squares(strip: Strip, samples: Indices) -> LeastSquares:
-    """The plane that minimises Σ (w - at_start - change t - tilt s)² over the n samples.
-
-    With the scatter S_ab = Σab - Σa Σb / n, the normal equations are
-
-        change S_tt + tilt S_ts = S_tw
-        change S_ts + tilt S_ss = S_sw
-        at_start n + change Σt + tilt Σs = Σw
-    """
-    count = len(samples)
-    sum_t = sum_s = sum_w = 0.0
-    sum_tt = sum_ts = sum_ss = 0.0
-    sum_tw = sum_sw = sum_ww = 0.0
-    for index in range(count):
-        sample = unsigned(samples[index])
-        t = SAMPLE_ALONG[sample]
-        s = strip.across[sample]
-        w = strip.inverse_depth[sample]
+        weight = f32(is_inlier(plane, strip, sample, limit))  # An outlier adds zeros, which needs no branch.
+        t = weight * SAMPLE_ALONG[sample]
+        s = weight * strip.across[sample]
+        w = _residual(plane, strip, sample) if weight else f32(0)
+        count += weight
         sum_t += t
         sum_s += s
         sum_w += w
@@ -181,25 +198,39 @@ def _least_squares(strip: Strip, samples: Indices) -> LeastSquares:
         sum_tw += t * w
         sum_sw += s * w
         sum_ww += w * w
+    return Sums(count, sum_t, sum_s, sum_w, sum_tt, sum_ts, sum_ss, sum_tw, sum_sw, sum_ww)
 
-    scatter_tt = sum_tt - sum_t * sum_t / count
-    scatter_ts = sum_ts - sum_t * sum_s / count
-    scatter_ss = sum_ss - sum_s * sum_s / count + TILT_DAMPING
-    scatter_tw = sum_tw - sum_t * sum_w / count
-    scatter_sw = sum_sw - sum_s * sum_w / count
-    scatter_ww = sum_ww - sum_w * sum_w / count
+
+@scalar
+def _least_squares(sums: Sums, nearby: Plane) -> LeastSquares:
+    """The `nearby` plane, plus the one that minimises Σ (w - at_start - change t - tilt s)² over the n samples.
+
+    With the scatter S_ab = Σab - Σa Σb / n, the normal equations are
+
+        change S_tt + tilt S_ts = S_tw
+        change S_ts + tilt S_ss = S_sw
+        at_start n + change Σt + tilt Σs = Σw
+    """
+    count = np.float64(sums.count)
+    mean_t, mean_s, mean_w = sums.t / count, sums.s / count, sums.w / count
+    scatter_tt = sums.tt - sums.t * mean_t
+    scatter_ts = sums.ts - sums.t * mean_s
+    scatter_ss = sums.ss - sums.s * mean_s + TILT_DAMPING
+    scatter_tw = sums.tw - sums.t * mean_w
+    scatter_sw = sums.sw - sums.s * mean_w
+    scatter_ww = sums.ww - sums.w * mean_w
 
     inverse_determinant = 1 / (scatter_tt * scatter_ss - scatter_ts * scatter_ts)
     change = (scatter_tw * scatter_ss - scatter_sw * scatter_ts) * inverse_determinant
     tilt = (scatter_sw * scatter_tt - scatter_tw * scatter_ts) * inverse_determinant
-    at_start = (sum_w - change * sum_t - tilt * sum_s) / count
+    at_start = mean_w - change * mean_t - tilt * mean_s
+    plane = Plane(f32(nearby.at_start + at_start), f32(nearby.change + change), f32(nearby.tilt + tilt))
 
     squared_residuals = scatter_ww - change * scatter_tw - tilt * scatter_sw
     noise = math.sqrt(max(squared_residuals, 0.0) / count)
 
     # At (dt, ds) from the samples' centroid, the leverage is 1 / n + (dt² S_ss + ds² S_tt) / determinant.
     # That leaves out a term in S_ts, which is near 0 for a strip that runs along its segment.
-    dt = max(sum_t / count, 1 - sum_t / count)
-    ds = sum_s / count
-    leverage = 1 / count + dt**2 * scatter_ss * inverse_determinant + ds**2 * scatter_tt * inverse_determinant
-    return LeastSquares(Plane(at_start, change, tilt), noise, leverage)
+    dt = max(mean_t, 1 - mean_t)
+    leverage = 1 / count + (dt**2 * scatter_ss + mean_s**2 * scatter_tt) * inverse_determinant
+    return LeastSquares(plane, f32(noise), f32(leverage))

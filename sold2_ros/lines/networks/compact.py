@@ -26,10 +26,11 @@ class Architecture(NamedTuple):
     """The channels of the stem, and at 1/4, 1/8 and 1/16 of the image's size. Int8 kernels work on 16 at a time."""
 
     stem: int = 32
-    fine: int = 16
-    middle: int = 48
-    coarse: int = 64
-    fine_kernel: int = 3  # The side of the first filters after the stem.
+    fine: int = 32
+    middle: int = 32
+    coarse: int = 48
+    fine_kernel: int = 1  # The side of the first filters after the stem.
+    last: int = 16  # The channels that the head reads.
 
 
 def _conv(inputs: int, outputs: int, stride: int = 1, side: int = 3) -> nn.Sequential:
@@ -46,7 +47,7 @@ class CompactNet(nn.Module):
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
         self.architecture = architecture
-        stem, fine, middle, coarse, fine_kernel = architecture
+        stem, fine, middle, coarse, fine_kernel, last = architecture
         self.stem = nn.Conv2d(1, stem, STEM_CELLS * CELL, stride=CELL, bias=False)
         self.fine = _conv(stem, fine, side=fine_kernel)
         self.middle = nn.Sequential(_conv(fine, middle, stride=2), _conv(middle, middle))
@@ -54,10 +55,10 @@ class CompactNet(nn.Module):
             _conv(middle, coarse, stride=2), _conv(coarse, coarse), nn.Conv2d(coarse, middle, 1)
         )
         self.merge_middle = _conv(middle, fine)
-        self.merge_fine = _conv(fine, fine)
+        self.merge_fine = _conv(fine, last)
         # For each pixel: a junction, a line, and how far to trust the gradient. The head's cells straddle four of the
         # features' cells, which hides their seams.
-        self.head = nn.Conv2d(fine, 3 * PIXELS_PER_CELL, 2, padding=1)
+        self.head = nn.Conv2d(last, 3 * PIXELS_PER_CELL, 2, padding=1)
         with torch.no_grad():
             self.head.get_parameter("bias").copy_(torch.tensor(INITIAL_BIASES).repeat_interleave(PIXELS_PER_CELL))
 

@@ -3,7 +3,9 @@
 import math
 
 import numpy as np
+import torch
 from torch import Tensor
+from torch.nn import functional
 
 from sold2_ros.kernels import Array, Float3d, barrier, f32, lane_range, scalar, unsigned, warp_kernel
 
@@ -31,6 +33,16 @@ def relative_gradient(images: Tensor) -> Tensor:
     _measure[cell_rows](images, scratch, magnitudes, cell_sums)
     _compare[cell_rows](cell_sums, scratch, magnitudes)
     return magnitudes
+
+
+def relative_gradient_in_torch(images: Tensor) -> Tensor:
+    """The same, slowly, in operations that ONNX has."""
+    along_x = torch.outer(torch.tensor(SMOOTHING), torch.tensor(DERIVATIVE))
+    filters = torch.stack([along_x, along_x.T])[:, None]
+    magnitudes = functional.conv2d(images[:, None], filters).square().sum(dim=1, keepdim=True).sqrt()
+    cell_means = functional.avg_pool2d(magnitudes, CELL)
+    means = functional.avg_pool2d(cell_means, 3, stride=1, padding=1, count_include_pad=False)
+    return (magnitudes / (functional.interpolate(means, scale_factor=CELL) + float(FLOOR)) - 1)[:, 0]
 
 
 @scalar

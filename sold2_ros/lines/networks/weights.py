@@ -158,7 +158,7 @@ def _architecture(fields: dict[str, Any], path: Path) -> Architecture:
         if not isinstance(widths, list) or len(widths) != 3 or not _are_counts(widths):
             raise _bad_metadata(path, "it needs widths that are three whole numbers over 0")
         fine, middle, coarse = widths
-        return Architecture(stem=fine, fine=fine, middle=middle, coarse=coarse, fine_kernel=3)
+        return Architecture(stem=fine, fine=fine, middle=middle, coarse=coarse, fine_kernel=3, last=fine)
     sizes = fields.get("architecture")
     if not isinstance(sizes, dict) or set(sizes) != set(Architecture._fields) or not _are_counts(sizes.values()):
         names = ", ".join(Architecture._fields)
@@ -172,10 +172,10 @@ def _are_counts(values: Iterable[Any]) -> bool:
 
 def _check_shapes(architecture: Architecture, shapes: dict[str, list[int]], path: Path) -> None:
     """A network's memory grows with the square of its widths, so the file must really hold tensors that wide."""
-    stem, fine, middle, coarse, fine_kernel = architecture
+    stem, fine, middle, coarse, fine_kernel, last = architecture
     expected_shapes = {
         "fine.0.weight": [fine, stem, fine_kernel, fine_kernel],
-        "merge_fine.0.weight": [fine, fine, 3, 3],
+        "merge_fine.0.weight": [last, fine, 3, 3],
         "middle.1.0.weight": [middle, middle, 3, 3],
         "coarse.1.0.weight": [coarse, coarse, 3, 3],
     }

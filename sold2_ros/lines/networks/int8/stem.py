@@ -1,13 +1,27 @@
 """The network's first layer. Its responses span more than 8 bits until they are divided by the local contrast."""
 
 import math
+from typing import Any
 
+import cv2
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from sold2_ros.kernels import Byte3d, Float1d, Float2d, Word2d, Word3d, cpu_kernel, f32, i32, lane_range, unsigned
+from sold2_ros.kernels import (
+    Byte3d,
+    Float1d,
+    Float2d,
+    Word2d,
+    Word3d,
+    cpu_kernel,
+    f32,
+    i32,
+    lane_range,
+    summing,
+    unsigned,
+)
 from sold2_ros.lines.networks.compact import CONTRAST_FLOOR, ROUNDING, STEM_CELLS
 from sold2_ros.lines.networks.gradient import CELL
 from sold2_ros.lines.networks.int8.graph import Graph
@@ -15,6 +29,7 @@ from sold2_ros.lines.networks.int8.quantisation import LEVELS, rounded_filters
 from sold2_ros.runtime.sessions import Sessions
 
 PATCH_SIDE = STEM_CELLS * CELL
+THREE_ONES = np.ones(3, np.float32)
 
 
 class Stem:
@@ -38,9 +53,17 @@ class Stem:
 
         strengths = self._response_steps.new_empty(rows, columns)
         _measure_strengths[rows](responses, self._response_steps, strengths)
+        inverse_contrasts = torch.from_numpy(1 / (_local_means(strengths.numpy()) + np.float32(CONTRAST_FLOOR)))
         edges = torch.empty_like(responses, dtype=torch.uint8)
-        _normalise[rows](responses, self._response_steps, strengths, self._step, edges)
+        _normalise[rows](responses, self._response_steps, inverse_contrasts, self._step, edges)
         return edges.numpy()[None]
+
+
+def _local_means(values: NDArray[np.float32]) -> NDArray[Any]:
+    """Of each 3x3 square, or of its part inside the image."""
+    sums = cv2.sepFilter2D(values, -1, THREE_ONES, THREE_ONES, borderType=cv2.BORDER_CONSTANT)
+    counts = cv2.sepFilter2D(np.ones_like(values), -1, THREE_ONES, THREE_ONES, borderType=cv2.BORDER_CONSTANT)
+    return sums / counts
 
 
 @cpu_kernel
@@ -55,31 +78,27 @@ def _cut_patches(row: int, cell_rows: Word2d, patches: Word3d) -> None:
 
 @cpu_kernel
 def _measure_strengths(row: int, responses: Word3d, response_steps: Float1d, strengths: Float2d) -> None:
-    """The root mean square of each cell's responses."""
-    _, columns, channels = responses.shape
-    for column in lane_range(columns):
-        total = f32(0)
-        for channel in lane_range(channels):
-            response = f32(responses[row, column, channel]) * response_steps[channel]
-            total += response * response
-        strengths[row, column] = math.sqrt(total / f32(channels))
+    for column in lane_range(responses.shape[1]):
+        strengths[row, column] = _root_mean_square(responses, row, column, response_steps)
+
+
+@summing
+def _root_mean_square(responses: Word3d, row: int, column: int, response_steps: Float1d) -> float:
+    total = f32(0)
+    for channel in lane_range(len(response_steps)):
+        response = f32(responses[row, column, channel]) * response_steps[channel]
+        total += response * response
+    return math.sqrt(total / f32(len(response_steps)))
 
 
 @cpu_kernel
 def _normalise(
-    row: int, responses: Word3d, response_steps: Float1d, strengths: Float2d, step: float, edges: Byte3d
+    row: int, responses: Word3d, response_steps: Float1d, inverse_contrasts: Float2d, step: float, edges: Byte3d
 ) -> None:
-    rows, columns, channels = responses.shape
-    top, bottom = max(row - 1, 0), min(row + 2, rows)
+    _, columns, channels = responses.shape
     levels_per_unit = f32(1) / step
-    for column in range(columns):
-        left, right = max(column - 1, 0), min(column + 2, columns)
-        total = f32(0)
-        for y in range(top, bottom):
-            for x in range(left, right):
-                total += strengths[unsigned(y), unsigned(x)]
-        contrast = total / f32((bottom - top) * (right - left)) + f32(CONTRAST_FLOOR)
-        inverse_contrast = f32(1) / contrast
+    for column in lane_range(columns):
+        inverse_contrast = inverse_contrasts[row, column]
         for channel in lane_range(channels):
             relative = f32(responses[row, column, channel]) * response_steps[channel] * inverse_contrast
             level = math.sqrt(relative * relative + f32(ROUNDING)) * levels_per_unit
