@@ -7,8 +7,8 @@ from torch.nn import functional
 from sold2_ros.training.crops import Batch
 from sold2_ros.training.twin_views import CROP
 
-SHARPENING = 1.15
-PIVOT = -0.6  # The heatmap's logit where a line begins.
+SHARPENING = 1.25
+PIVOT = -0.8  # The heatmap's logit where a line begins.
 RIM = 4  # Pixels. A twin sees too little round its own rim to be a teacher there.
 
 

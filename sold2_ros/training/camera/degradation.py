@@ -10,7 +10,7 @@ from sold2_ros.training.camera.draws import Draws
 from sold2_ros.training.camera.optics import blurred
 from sold2_ros.training.camera.sensor import sensed
 
-DIM_CHANCE = 0.35
+DIM_CHANCE = 0.42
 ENLARGED_ONE_IN = 6
 SMALL_SIDES = (80, 88, 96, 112)  # Whole numbers of compression blocks.
 
