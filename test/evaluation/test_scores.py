@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from sold2_ros.evaluation.scores import Ratio, end_gaps, found_again, length_along, side_gaps
+from sold2_ros.evaluation.lsd import lsd_segments
+from sold2_ros.evaluation.scores import Ratio, end_gaps, found_again, found_whole, length_along, side_gaps
 
 LINE = np.array([[[0.0, 0], [100, 0]]])
 NO_LINES = np.empty((0, 2, 2))
@@ -46,3 +47,19 @@ def test_nothing_is_found_again_among_no_lines():
     repeatability, error = found_again(LINE, NO_LINES, side_gaps(LINE, NO_LINES))
     assert repeatability == Ratio(0, 1)
     assert error == Ratio(0, 0)
+
+
+def test_a_long_edge_is_whole_if_one_line_covers_nine_tenths():
+    labels = np.array([[[0, y], [length, y]] for y, length in [(0, 200), (10, 200), (20, 200), (30, 100)]], float)
+    lines = np.array([[[15, 1], [200, 1]], [[0, 10], [100, 10]], [[100, 10], [200, 10]], [[0, 23], [200, 23]]], float)
+    assert found_whole(labels, lines) == (1, 3)
+    assert found_whole(labels, lines[:0]) == (0, 3)
+
+
+def test_lsd_has_pixel_centres_at_integers():
+    offsets = []
+    for column in range(100, 105):  # LSD's error repeats every five pixels.
+        picture = np.full((200, 200), 50, np.uint8)
+        picture[:, column:] = 200
+        offsets.append(lsd_segments(picture)[..., 0].mean() - (column - 0.5))
+    assert abs(np.mean(offsets)) < 0.03

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from sold2_ros.demo import room
-from sold2_ros.evaluation.evaluate import Evaluation, read_labels
+from sold2_ros.evaluation.evaluate import Evaluation
+from sold2_ros.evaluation.label_files import read_labels
 from sold2_ros.evaluation.scores import end_gaps, found_again, length_along, long_ones, side_gaps
 from sold2_ros.recordings.photos import read_photo
 from support.scenes import assert_finds, polygon_edges, polygon_picture

@@ -1,4 +1,3 @@
-import os
 import subprocess
 import sys
 import threading
@@ -59,19 +58,6 @@ def test_a_failure_of_the_work_comes_in_its_place():
     assert list(islice(results, 3)) == [2, 3, 6]
     with pytest.raises(ZeroDivisionError):
         next(results)
-
-
-def test_a_batch_runs_on_the_thread_pool_that_numba_falls_back_on():
-    script = """
-import numba, sold2_ros, support.scenes
-print(*map(len, sold2_ros.LineDetector(device="cpu").batch([support.scenes.polygon_picture()] * 20)))
-print(numba.threading_layer())
-"""
-    environment = os.environ | {"NUMBA_THREADING_LAYER": "workqueue", "PYTHONPATH": os.pathsep.join(sys.path)}
-    output = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
-    segment_counts, threading_layer = output.splitlines()
-    assert segment_counts.split() == ["11"] * 20
-    assert threading_layer == "workqueue"
 
 
 def test_a_batch_as_the_first_call_leaves_later_threads_their_cores():

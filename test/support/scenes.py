@@ -34,7 +34,7 @@ def polygon_edges(width=640, height=480):
 
 
 def ideal_maps(segments, height=480, width=640):
-    return tuple(draw_targets(np.asarray(segments, np.float32).reshape(-1, 2, 2), height, width))
+    return tuple(draw_targets(np.asarray(segments, np.float32).reshape(-1, 2, 2), height, width, 1.1))
 
 
 def cluttered_maps(height, width, seed=0):

@@ -4,7 +4,7 @@ import pytest
 
 from sold2_ros import LineDetector, Settings
 from sold2_ros.cli import main
-from sold2_ros.lines.networks.compact import CompactNet
+from sold2_ros.lines.networks.compact import Architecture, CompactNet
 from sold2_ros.lines.networks.weights import load_network, save_compact, suited_settings
 from sold2_ros.messages import cdr, compose
 from sold2_ros.recordings import bags
@@ -89,8 +89,8 @@ def test_fine_tuning_on_a_bag_starts_from_the_bundled_model(tmp_path, capsys):
 
 def test_weights_carry_their_architecture_and_settings(tmp_path):
     settings = Settings(ridge_threshold=0.123)
-    save_compact(CompactNet((8, 16, 24)), settings, tmp_path / "narrow", {})
-    assert load_network(tmp_path / "narrow").widths == (8, 16, 24)
+    save_compact(CompactNet(Architecture(8, 16, 24)), settings, tmp_path / "narrow", {})
+    assert load_network(tmp_path / "narrow").architecture == Architecture(8, 16, 24)
     assert suited_settings(tmp_path / "narrow") == settings
     assert suited_settings("compact") == Settings()
 

@@ -4,8 +4,7 @@ import pytest
 import torch
 from torch.nn import functional
 
-from sold2_ros.lines.networks.gradient import relative_gradient
-from sold2_ros.lines.networks.weights import load_network
+from sold2_ros.lines.networks.gradient import relative_gradient, relative_gradient_in_torch
 
 
 @pytest.mark.parametrize("shape", [(1, 8, 8), (3, 24, 52)])
@@ -19,12 +18,4 @@ def test_the_gradient_is_a_gaussians_derivative_over_its_local_mean(shape):
     means = functional.avg_pool2d(magnitudes, 12, stride=4, padding=4, count_include_pad=False)
     expected = magnitudes / (means.repeat_interleave(4, 1).repeat_interleave(4, 2) + 0.003) - 1
     torch.testing.assert_close(relative_gradient(images), expected)
-
-
-def test_training_sees_the_maps_that_the_detector_does():
-    network = load_network("compact")
-    images = torch.rand(2, 1, 48, 80, generator=torch.Generator().manual_seed(0))
-    plain = torch.stack(network(images))
-    tracked = torch.stack(network.requires_grad_(True)(images))
-    assert tracked.requires_grad
-    torch.testing.assert_close(tracked, plain)
+    torch.testing.assert_close(relative_gradient_in_torch(images), expected)

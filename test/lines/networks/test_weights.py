@@ -13,8 +13,10 @@ import torch
 from benchmarks.peer import kornia_network
 from sold2_ros import LineDetector, Settings
 from sold2_ros.lines.networks import weights
+from support import FORMAT_2_WEIGHTS
 
 PICTURE = np.random.default_rng(0).integers(0, 256, (136, 168), np.uint8)
+SIZES = {"stem": 32, "fine": 32, "middle": 48, "coarse": 64, "fine_kernel": 3, "last": 32}
 
 
 @pytest.fixture(scope="module")
@@ -117,7 +119,11 @@ def description(**changes):
         (description(widths=[32, 48]), "needs widths"),
         (description(widths=[32.0, 48, 64]), "needs widths"),
         (description(widths=[32, -48, 64]), "needs widths"),
-        (description(widths=[32, 48, 5000]), "no coarse.1.0.weight that is 5000 wide"),
+        (description(widths=[32, 48, 5000]), r"call for a coarse.1.0.weight of the shape \[5000, 5000, 3, 3\]"),
+        (description(format_version=3), "needs an architecture"),
+        (description(format_version=3, architecture={"stem": 32}), "needs an architecture"),
+        (description(format_version=3, architecture=SIZES | {"last": 0}), "needs an architecture"),
+        (description(format_version=3, architecture=SIZES | {"stem": 9999}), "call for a fine.0.weight"),
         (description(settings=None), "needs settings"),
         (description(settings={"gain": 2}), "no setting 'gain'"),
         (description(settings={"max_gain": 0}), "max_gain must be a number from 1 to 1000"),
@@ -126,7 +132,7 @@ def description(**changes):
 @pytest.mark.parametrize("read", [weights.load_network, weights.suited_settings])
 def test_bad_metadata_is_refused_before_a_network_is_built(tmp_path, monkeypatch, read, metadata, cause):
     path = tmp_path / "model.safetensors"
-    safetensors.torch.save_file(safetensors.torch.load_file(weights.BUNDLED), path, {"sold2_ros": metadata})
+    safetensors.torch.save_file(safetensors.torch.load_file(FORMAT_2_WEIGHTS), path, {"sold2_ros": metadata})
     monkeypatch.delattr(weights, "CompactNet")
     with pytest.raises(ValueError, match=rf"model\.safetensors has bad metadata: .*{cause}"):
         read(path)
