@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from sold2_ros.cli.flags import add_flags, given, refuse_flags
 from sold2_ros.cli.outputs import add_output_flags, check_outputs, chosen_format, opened_output
 from sold2_ros.clouds.settings import MatchSetup, Scoring, Thresholds
-from sold2_ros.recordings.topics import MATCH_INPUTS, short_name
+from sold2_ros.recordings.topics import MATCH_INPUTS, TF, TF_INPUTS, short_name
 
 if TYPE_CHECKING:
     from sold2_ros.clouds.report import Report
@@ -24,7 +24,11 @@ MIN_COLUMN_WIDTH = 6
 PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 MOUNT_FLAGS = ("mount_frame", "mount_x", "mount_y", "mount_z", "mount_roll", "mount_pitch", "mount_yaw")
 # The flags that have an effect only if this input of a bag is read.
-FLAGS_BY_INPUT = {"transform": ("transform_tolerance",), "odom": ("max_odom_gap", *MOUNT_FLAGS)}
+FLAGS_BY_INPUT = {
+    "transform": ("transform_tolerance",),
+    "odom": ("max_odom_gap", *MOUNT_FLAGS),
+    TF: ("tf_fixed_frame",),
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -81,8 +85,8 @@ def _match_files(options: argparse.Namespace, form: str, setup: MatchSetup, comp
 
     pose_flags = chain.from_iterable(FLAGS_BY_INPUT.values())
     refuse_flags(options, [*MATCH_INPUTS, *pose_flags, "scan_gap", "max_wait"], "for .npz files: it is for a bag")
-    if setup.pose == "odom":
-        raise ValueError("--pose odom is for a bag: .npz files have no odometry")
+    if setup.pose in ("odom", "tf"):
+        raise ValueError(f"--pose {setup.pose} is for a bag: files have no odometry or TF")
     if setup.against == "earlier":
         raise ValueError("--against earlier is for a bag: the first .npz file is the reference")
     reference, source, transform = read_pair(options.first, options.second, setup)
@@ -112,7 +116,10 @@ def _refuse_unused_inputs(options: argparse.Namespace, setup: MatchSetup, presen
     needed = MatchPipeline(setup, is_published=lambda name: name in present).needed_inputs()
     for name, flags in FLAGS_BY_INPUT.items():
         if name not in needed:
-            refuse_flags(options, [name, *flags], f"unless the pose comes from {name}: see --pose")
+            topic_flags = [] if name == TF else [name]
+            refuse_flags(options, [*topic_flags, *flags], f"unless the pose comes from {short_name(name)}: see --pose")
+    if TF not in needed and "odom" not in needed:  # Odometry takes the sensor's mounting from TF.
+        refuse_flags(options, TF_INPUTS, "unless the pose comes from tf or odom: see --pose")
     if "reference/features" in needed:
         refuse_flags(options, ["scan_gap"], "against the reference: see --against")
     else:

@@ -47,9 +47,10 @@ class MatchSetup(Checked):
     scan_gap: int = setting(1, "How many scans back the earlier one is.", (1, 100))
     pose: str = setting(
         "auto",
-        "identity says that both clouds are in one fixed frame. auto takes transform if it is published, else odom.",
-        choices=("auto", "transform", "odom", "identity"),
+        "auto takes the first of transform, odom and tf that is published. identity: both clouds are in one frame.",
+        choices=("auto", "transform", "odom", "tf", "identity"),
     )
+    tf_fixed_frame: str = setting("", "The TF frame that stands still. Empty: odom or map, or else the tree's root.")
     transform_tolerance: float = setting(0.02, "Seconds by which a transform's stamp may miss the source's.", (0, 1e10))
     max_odom_gap: float = setting(0.5, "The longest gap, in seconds, that odometry is interpolated across.", (0, 60))
     max_wait: float = setting(0.5, "Seconds that a scan waits for its pose, points and reference.", (0, 10))

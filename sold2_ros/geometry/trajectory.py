@@ -11,6 +11,7 @@ from sold2_ros.geometry.rigid import Transform, as_transform, rigid
 
 NANOSECONDS_PER_SECOND = 10**9
 QUATERNION_NORM_TOLERANCE = 0.1
+MAX_LATENESS = NANOSECONDS_PER_SECOND  # A pose that is older than this comes from a bag that has looped.
 
 
 class NotYetError(ValueError):
@@ -79,6 +80,8 @@ class Trajectory:
 
     def __init__(self) -> None:
         self._poses: list[Pose] = []
+        self._held_stamp: int | None = None
+        self._held_interval: Interval | None = None
 
     def __len__(self) -> int:
         return len(self._poses)
@@ -92,17 +95,27 @@ class Trajectory:
         return self._poses[-1]
 
     def add(self, pose: Pose) -> None:
+        """Starts afresh if time has jumped back."""
+        if self._poses and pose.stamp < self.newest.stamp - MAX_LATENESS:
+            self.drop_oldest(len(self._poses))
         insort(self._poses, pose, key=attrgetter("stamp"))
 
-    def clear(self) -> None:
-        self._poses.clear()
+    def hold(self, stamp: int | None) -> None:
+        """Keep the pose at this stamp, however old it gets, until another stamp is held."""
+        if stamp != self._held_stamp:
+            self._held_stamp = stamp
+            self._held_interval = None
 
     def drop_oldest(self, count: int) -> None:
+        if self._held_stamp is not None and self._held_interval is None:
+            self._held_interval = self.interval_at(self._held_stamp)
         del self._poses[:count]
 
     def interval_at(self, stamp: int) -> Interval | None:
-        """The interval that holds the stamp, or None if the stamp is outside the trajectory."""
-        if not self._poses or not self.oldest.stamp <= stamp <= self.newest.stamp:
+        """The interval that holds the stamp. None if the stamp is outside the trajectory, or tells no pose apart."""
+        if stamp == self._held_stamp and self._held_interval is not None:
+            return self._held_interval
+        if not self._poses or not self.oldest.stamp <= stamp <= self.newest.stamp or self._clock_is_stuck():
             return None
         index = bisect_left(self._poses, stamp, key=attrgetter("stamp"))
         end = self._poses[index]
@@ -110,6 +123,19 @@ class Trajectory:
             return Interval(end, end)
         return Interval(self._poses[index - 1], end)
 
+    def coverage(self) -> str:
+        """The stamps that it has poses for, as a clause about "it"."""
+        if self._clock_is_stuck():
+            return f"it has different poses that all have the stamp {format_stamp(self.newest.stamp)}"
+        return f"it runs from {format_span(self.oldest, self.newest)}"
+
+    def _clock_is_stuck(self) -> bool:
+        return self.oldest.stamp == self.newest.stamp and self.oldest != self.newest
+
 
 def format_stamp(stamp: int) -> str:
     return f"{stamp / NANOSECONDS_PER_SECOND:.3f} s"
+
+
+def format_span(start: Pose, end: Pose) -> str:
+    return f"{format_stamp(start.stamp)} to {format_stamp(end.stamp)}"

@@ -16,7 +16,7 @@ from sold2_ros.messages.types import COMPRESSED_IMAGE, IMAGE
 from sold2_ros.recordings import bags
 from sold2_ros.recordings.kinds import Kind, kind_of
 from sold2_ros.recordings.photos import PHOTO_SUFFIXES, find_photos, read_photo
-from sold2_ros.recordings.topics import Names, TopicAbsentError, camera_topics, match_topics
+from sold2_ros.recordings.topics import TF_STATIC, Names, TopicAbsentError, camera_topics, match_topics
 from sold2_ros.recordings.videos import Video
 
 # Videos and photos have no headers, so their images are given this frame, and stamps from this time on.
@@ -25,6 +25,7 @@ START = 1_700_000_000 * 10**9
 PHOTO_PERIOD = 10**9 // 5
 
 LOGGED_SKIPS = 5  # For each input.
+MAX_STATIC_TF_COPIES = 50
 MIN_RATE = 1
 MAX_RATE = 240
 _TOPIC_CHOOSERS = {"line_detector": camera_topics, "match_diagnostics": match_topics}
@@ -82,13 +83,21 @@ class Recording:
         self._given.clear()
         self._skipped.clear()
         for number, record in enumerate(self._source.records(self.topics)):
-            # Drivers send the calibration after the image that needs it, so a copy goes ahead of everything.
-            if number == 0 and "camera_info" in self.topics and record.topic != "camera_info":
-                calibrations = self._source.records({"camera_info": self.topics["camera_info"]})
-                for calibration in islice(calibrations, 1):
-                    yield calibration._replace(time=record.time)
+            if number == 0:
+                for copy in self._needed_from_the_start(first_input=record.topic):
+                    yield copy._replace(time=record.time)
             self._given[record.topic] += 1
             yield record
+
+    def _needed_from_the_start(self, first_input: str) -> Iterator[Record]:
+        """Calibration and static TF are often recorded after the data that needs them, so copies go ahead of it."""
+        if "camera_info" in self.topics and first_input != "camera_info":
+            yield from islice(self._source.records({"camera_info": self.topics["camera_info"]}), 1)
+        if TF_STATIC in self.topics:
+            topic = self.topics[TF_STATIC]
+            count = min(self._source.contents.counts[topic], MAX_STATIC_TF_COPIES)
+            copies = list(islice(self._source.records({TF_STATIC: topic}), count))
+            yield from reversed(copies)  # So that a link which changes later starts with its first pose.
 
     def skip(self, input_name: str, error: ValueError) -> None:
         """Counts as lost a message that was given, but turned out to be unreadable."""

@@ -10,12 +10,16 @@ from sold2_ros.messages.types import (
     MARKER_ARRAY,
     ODOMETRY,
     POINT_CLOUD,
+    TF_MESSAGE,
     TRANSFORM,
 )
 from sold2_ros.recordings.topic_names import camera_words, name_different_cameras
 
+TF, TF_STATIC = "/tf", "/tf_static"  # As for every ROS node, these lie outside its namespace.
+TF_INPUTS = {TF: TF_MESSAGE, TF_STATIC: TF_MESSAGE}
 CAMERA_INPUTS = {"image": IMAGE, "camera_info": CAMERA_INFO, "depth": IMAGE}
 MATCH_INPUTS = {
+    **TF_INPUTS,
     "reference/features": POINT_CLOUD,
     "reference/points": POINT_CLOUD,
     "transform": TRANSFORM,
@@ -45,7 +49,7 @@ class TopicAbsentError(ValueError):
 
 def short_name(name: str) -> str:
     """An input's name as a launch argument or a flag."""
-    return name.removesuffix("/features").replace("/", "_")
+    return name.removeprefix("/").removesuffix("/features").replace("/", "_")
 
 
 def base_topic(topic: str) -> str:
@@ -87,10 +91,10 @@ def camera_topics(types: Names, wanted: Names) -> dict[str, str]:
 
 
 def match_topics(types: Names, wanted: Names) -> dict[str, str]:
-    """Each input's `wanted` topic, or the one that ends in its name. A bag's only pose of a type serves too."""
+    """Each input's `wanted` topic, or the one that ends in its name. A bag's only cloud, or pose of a type, serves too."""
     # Features first: in a bag without them, it does not matter that the other inputs are ambiguous.
     feature_inputs = [name for name in MATCH_INPUTS if name.endswith("features")]
-    other_inputs = [name for name in MATCH_INPUTS if name not in feature_inputs]
+    other_inputs = [name for name in MATCH_INPUTS if name not in feature_inputs and name not in TF_INPUTS]
     chosen: dict[str, str] = {}
     for input_name in feature_inputs + other_inputs:
         topics = sorted(_topics_of_type(types, MATCH_INPUTS[input_name]))
@@ -101,19 +105,36 @@ def match_topics(types: Names, wanted: Names) -> dict[str, str]:
         is_required = input_name == MAIN_INPUTS["match_diagnostics"]
         if candidates or is_required:
             chosen[input_name] = _only_candidate(input_name, candidates, topics)
+    return chosen | tf_topics(types, wanted, sensor_topic=chosen["source/features"])
+
+
+def tf_topics(types: Names, wanted: Names, sensor_topic: str) -> dict[str, str]:
+    """The `wanted` TF topics, or else those in the deepest namespace that holds the sensor, or else the only ones."""
+    topics = sorted(_topics_of_type(types, TF_MESSAGE))
+    chosen = {}
+    for input_name in TF_INPUTS:
+        named_alike = [topic for topic in topics if f"/{topic}".endswith(input_name)]
+        enclosing = [topic for topic in named_alike if sensor_topic.startswith(_namespace(topic))]
+        if wanted.get(input_name):
+            chosen[input_name] = _wanted_topic(input_name, wanted[input_name], topics)
+        elif enclosing:
+            chosen[input_name] = max(enclosing, key=len)
+        elif len(named_alike) == 1:
+            chosen[input_name] = named_alike[0]
     return chosen
 
 
 def _match_candidates(input_name: str, topics: list[str], taken: Collection[str]) -> list[str]:
+    topics = [topic for topic in topics if topic not in taken]
     named_alike = [topic for topic in topics if f"/{topic}".endswith(f"/{input_name}")]
     if named_alike:
         return named_alike
     if input_name == "source/features":
-        return [topic for topic in topics if topic.endswith("features") and topic not in taken]
-    is_pose = MATCH_INPUTS[input_name] in (TRANSFORM, ODOMETRY)
-    if is_pose and len(topics) == 1:
-        return topics
-    return []
+        with_features = [topic for topic in topics if topic.endswith("features")]
+        if with_features:
+            return with_features
+    takes_any_name = input_name in ("source/features", "transform", "odom")
+    return topics if takes_any_name and len(topics) == 1 else []
 
 
 def _topics_of_type(types: Names, *message_types: str) -> list[str]:

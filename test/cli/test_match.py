@@ -68,7 +68,7 @@ def test_a_bag_gives_a_row_for_each_pair(capsys):
         (["ref.npz", "src.npz", "-o", "plot.png"], "does not write .png files"),
         (["ref.npz", "src.npz", "--source", "/scan"], "--source does nothing for .npz files"),
         (["ref.npz", "src.npz", "--mount-x", "1"], "--mount-x does nothing for .npz files"),
-        (["ref.npz", "src.npz", "--pose", "odom"], ".npz files have no odometry"),
+        (["ref.npz", "src.npz", "--pose", "odom"], "files have no odometry"),
         (["bag", "--pose", "identity", "--odom", "/wheel/odometry"], "--odom does nothing unless the pose comes from"),
         (["ref.npz"], "give two .npz files"),
         (["ref.npz", "notes.npz"], "notes.npz is not an .npz file"),

@@ -7,6 +7,7 @@ from sold2_ros.clouds.points import voxel_means
 from sold2_ros.clouds.scan import Scan
 from sold2_ros.demo.room_scans import place_features
 from sold2_ros.geometry.rigid import moved, rigid
+from sold2_ros.geometry.trajectory import Pose
 from sold2_ros.messages import cdr, compose
 from sold2_ros.recordings import bags
 
@@ -34,6 +35,15 @@ def base_pose(seconds):
     return rigid((4 * seconds, 1.0, 0.0), Rotation.from_euler("z", 2 * seconds))
 
 
+def stamped_pose(seconds, parent, child, matrix):
+    quaternion = Rotation.from_matrix(matrix[:3, :3]).as_quat()
+    return Pose(round(seconds * SECOND), parent, child, tuple(matrix[:3, 3]), tuple(quaternion))
+
+
+def tf_message(header, child, matrix):
+    return compose.make("tf2_msgs/TFMessage", [compose.transform(header, child, matrix)])
+
+
 def view(pose, seed, side=3.0):
     """The surface as a sensor at `pose` sees it, with near-perfect features."""
     rng = np.random.default_rng(seed)
@@ -46,7 +56,10 @@ def view(pose, seed, side=3.0):
 
 
 def write_scan_bag(path, mode, scans=3):
-    """A bag whose poses are given as `mode` says: odom, transform or identity. Only odom has no reference."""
+    """A bag whose poses are given as `mode` says: transform, identity, odom, tf or odom+tf_static.
+
+    Only the first two have a reference.
+    """
     records = []
 
     def add(seconds, topic, compose_message, frame, *values):
@@ -59,7 +72,7 @@ def write_scan_bag(path, mode, scans=3):
         add(seconds, f"/robot/{role}/features", compose.cloud, frame, scan.positions, scan.features)
         add(seconds, f"/robot/{role}/points", compose.cloud, frame, scan.points)
 
-    if mode != "odom":
+    if mode in ("transform", "identity"):
         add_scan(-SCAN_PERIOD, "reference", "map", np.eye(4))
     for seconds in SCAN_PERIOD * np.arange(scans):
         sensor_pose = base_pose(seconds) @ MOUNT
@@ -69,8 +82,12 @@ def write_scan_bag(path, mode, scans=3):
             add_scan(seconds, "source", "lidar", sensor_pose)
         if mode == "transform":
             add(seconds, "/registration/pose", compose.transform, "map", "lidar", sensor_pose)
-    if mode == "odom":
-        for seconds in np.arange(ODOMETRY_START, SCAN_PERIOD * scans, ODOMETRY_PERIOD):
+    for seconds in np.arange(ODOMETRY_START, SCAN_PERIOD * scans, ODOMETRY_PERIOD):
+        if mode == "tf":
+            add(seconds, "/tf", tf_message, "odom", "base_link", base_pose(seconds))
+        elif "odom" in mode:
             add(seconds, "/wheel/odometry", compose.odometry, "odom", "base_link", base_pose(seconds))
+    if "tf" in mode:  # A recorder may find a latched topic late.
+        add(SCAN_PERIOD * scans + 0.6, "/tf_static", tf_message, "base_link", "lidar", MOUNT)
     bags.write_bag(path, sorted(records))
     return path

@@ -11,6 +11,7 @@ from rclpy.duration import Duration
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.parameter import Parameter
+from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.time import Time
 from rosgraph_msgs.msg import Clock
 
@@ -19,14 +20,19 @@ from sold2_ros.messages.cdr import Record
 from sold2_ros.nodes.common.parameters import Parameters
 from sold2_ros.nodes.common.running import message_class
 from sold2_ros.nodes.common.stopping import StopSignal
+from sold2_ros.nodes.common.tf import NO_TF2_MSGS, TF_DEPTH, has_tf2_msgs
 from sold2_ros.recordings.recording import NODES, Recording
-from sold2_ros.recordings.topics import INPUTS, MAIN_INPUTS, base_topic, camera_info_beside
+from sold2_ros.recordings.topics import INPUTS, MAIN_INPUTS, TF, TF_INPUTS, TF_STATIC, base_topic, camera_info_beside
 from sold2_ros.setting import Checked, setting
 
 ASK_AGAIN_SECONDS = 1.0
 DRAIN_SECONDS = 2
 NAP_SECONDS = 0.05
 DEPTH = 10
+TF_QOS = {
+    TF: QoSProfile(depth=TF_DEPTH),
+    TF_STATIC: QoSProfile(depth=TF_DEPTH, durability=DurabilityPolicy.TRANSIENT_LOCAL),
+}
 
 Stop = Callable[[], bool]
 
@@ -54,7 +60,7 @@ class BagPlayer(Node):
             del resolved["camera_info"]  # The launch file's guess. The bag may have it further up, or not at all.
         wanted = {}
         for name, topic in resolved.items():
-            is_remapped = topic != namespace + name
+            is_remapped = topic != self.resolve_topic_name(name, only_expand=True)
             if namespace != "/" and topic.strip("/") in known:  # The bag has it under its full name.
                 wanted[name] = topic
             elif is_remapped:  # The bag may have been recorded with no namespace.
@@ -63,7 +69,12 @@ class BagPlayer(Node):
 
     def connect(self, topics: Mapping[str, str], stop: Stop) -> None:
         """Advertises each input and waits for its node. `topics` gives each input's topic in the recording."""
-        self._outputs = {name: self.create_publisher(message_class(INPUTS[name]), name, DEPTH) for name in topics}
+        self._outputs = {}
+        for name in topics:
+            if name in TF_INPUTS and not has_tf2_msgs():
+                self.get_logger().warning(f"Not playing {topics[name]}. {NO_TF2_MSGS}.")
+            else:
+                self._outputs[name] = self.create_publisher(message_class(INPUTS[name]), name, TF_QOS.get(name, DEPTH))
         for node, main_input in MAIN_INPUTS.items():
             if main_input in topics:
                 self._wait_for_subscriber(node, main_input, stop)
@@ -89,7 +100,8 @@ class BagPlayer(Node):
                 self._clock_output.publish(Clock(clock=Time(nanoseconds=record.time).to_msg()))
             if before_each:
                 before_each(record)
-            self._outputs[record.topic].publish(record.cdr)
+            if record.topic in self._outputs:
+                self._outputs[record.topic].publish(record.cdr)
 
     def _wait_for_subscriber(self, node: str, name: str, stop: Stop) -> None:
         """A node subscribes once it is ready. RViz may do so long before."""

@@ -20,11 +20,12 @@ from sold2_ros.nodes.common.running import spin, steady_timer
 from sold2_ros.nodes.common.status import LOG_EVERY_SECONDS, STALE, Status, diagnostics_message
 from sold2_ros.nodes.common.stopping import StopSignal
 from sold2_ros.nodes.common.summary import Outcome, Summary
+from sold2_ros.nodes.common.tf import NO_TF2_MSGS, has_tf2_msgs, subscribe_to_tf
 from sold2_ros.nodes.common.worker import Worker
 from sold2_ros.pipelines.matching.outputs import matches_message, node_loss_message
 from sold2_ros.pipelines.matching.pairing import ODOM, REFERENCE, REFERENCE_POINTS, TRANSFORM, Pair
 from sold2_ros.pipelines.matching.pipeline import MatchPipeline
-from sold2_ros.recordings.topics import MATCH_INPUTS
+from sold2_ros.recordings.topics import MATCH_INPUTS, TF_INPUTS
 from sold2_ros.runtime.device import choose_device
 
 OUTPUTS = {"report": DIAGNOSTIC_ARRAY, "matches": MARKER_ARRAY, "node_loss": POINT_CLOUD}
@@ -57,9 +58,11 @@ class MatchDiagnosticsNode(ManagedNode):
         self._summary = Summary()
         self._pipeline = MatchPipeline(self._setup, self._is_published)
         self._backlog: deque[tuple[float, Pair]] = deque()  # Each with the time at which it became ready.
+        self._subscribe_to_tf()
         for name, kind in MATCH_INPUTS.items():
-            depth = POSE_DEPTH if name in (TRANSFORM, ODOM) else CLOUD_DEPTH
-            self.subscribe(name, kind, partial(self._on_input, name), depth)
+            if name not in TF_INPUTS:
+                depth = POSE_DEPTH if name in (TRANSFORM, ODOM) else CLOUD_DEPTH
+                self.subscribe(name, kind, partial(self._on_input, name), depth)
         self.get_logger().info("Ready for features")
 
     def statuses(self) -> Iterator[Status]:
@@ -78,6 +81,14 @@ class MatchDiagnosticsNode(ManagedNode):
             worst = period.worst()
             yield Status(self.part, worst.level, worst.text, values)
 
+    def _subscribe_to_tf(self) -> None:
+        if self._setup.pose not in ("auto", "odom", "tf"):  # Odometry takes the sensor's mounting from TF.
+            return
+        if has_tf2_msgs() or self._setup.pose == "tf":
+            subscribe_to_tf(self, self._on_input)
+        else:
+            self.get_logger().info(f"Not reading TF. {NO_TF2_MSGS}.")
+
     def _silences(self) -> str:
         names = self._pipeline.needed_inputs()
         sentences = [self.silence(name, comes_once=name in (REFERENCE, REFERENCE_POINTS)) for name in names]
@@ -85,6 +96,8 @@ class MatchDiagnosticsNode(ManagedNode):
 
     def _is_published(self, name: str) -> bool:
         """A publisher that has spoken and left still counts: a map may be published once."""
+        if name not in self.inputs:
+            return False
         subscription = self.inputs[name]
         return subscription.last_heard is not None or self.count_publishers(subscription.topic) > 0
 

@@ -6,42 +6,24 @@ import numpy as np
 
 from sold2_ros.clouds.scan import Scan
 from sold2_ros.clouds.settings import MAX_POINTS, MAX_SUPERPOINTS, MatchSetup
-from sold2_ros.geometry.trajectory import NANOSECONDS_PER_SECOND, Header, Pose
+from sold2_ros.geometry.trajectory import Pose
 from sold2_ros.messages.point_cloud import descriptor_fields, read_fields, read_positions
+from sold2_ros.messages.poses import read_header, read_odometry, read_transform
 from sold2_ros.pipelines.matching.pairing import ODOM, REFERENCE, SOURCE, TRANSFORM, Cloud
 
 
 def read_input(name: str, message: Any, setup: MatchSetup) -> Cloud | Pose:
     """The message of the input with this name. A cloud that cannot be read carries the reason."""
-    header = _read_header(message.header)
     if name == TRANSFORM:
-        return _read_pose(header, message.child_frame_id, message.transform.translation, message.transform.rotation)
+        return read_transform(message)
     if name == ODOM:
-        return _read_pose(header, message.child_frame_id, message.pose.pose.position, message.pose.pose.orientation)
+        return read_odometry(message)
+    header = read_header(message.header)
     try:
         scan = _read_features(message, setup) if name in (SOURCE, REFERENCE) else _read_points(message)
     except ValueError as error:
         return Cloud(header, str(error))
     return Cloud(header, scan)
-
-
-def _read_header(header: Any) -> Header:
-    stamp = header.stamp.sec * NANOSECONDS_PER_SECOND + header.stamp.nanosec
-    return Header(_frame_name(header.frame_id), stamp)
-
-
-def _frame_name(frame_id: str) -> str:
-    return frame_id.lstrip("/")  # ROS 1 wrote /map for map.
-
-
-def _read_pose(header: Header, child_frame_id: str, position: Any, quaternion: Any) -> Pose:
-    return Pose(
-        stamp=header.stamp,
-        parent=header.frame,
-        child=_frame_name(child_frame_id),
-        position=(position.x, position.y, position.z),
-        quaternion=(quaternion.x, quaternion.y, quaternion.z, quaternion.w),
-    )
 
 
 def _read_features(cloud: Any, setup: MatchSetup) -> Scan:

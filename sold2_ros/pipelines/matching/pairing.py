@@ -5,12 +5,14 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sold2_ros.clouds.poses import Odometry, Transforms, identity_between
+from sold2_ros.clouds.poses import Odometry, TfPoses, Transforms, identity_between
 from sold2_ros.clouds.report import Report
 from sold2_ros.clouds.scan import Comparer, Comparison, Scan
 from sold2_ros.clouds.settings import MatchSetup
 from sold2_ros.geometry.rigid import Transform
 from sold2_ros.geometry.trajectory import Header, NotYetError, Pose
+from sold2_ros.geometry.transform_tree import TransformTree
+from sold2_ros.recordings.topics import TF, TF_INPUTS
 
 # The names of the inputs.
 SOURCE = "source/features"
@@ -89,7 +91,9 @@ class Pairing:
         self._setup = setup
         self._is_published = is_published
         self._transforms = Transforms(setup)
-        self._odometry = Odometry(setup)
+        self.tree = TransformTree()
+        self._odometry = Odometry(setup, self.tree)
+        self._tf_poses = TfPoses(setup, self.tree)
         self._reference: _FeatureCloud | None = None
         self._earlier_sources: deque[_FeatureCloud] = deque(maxlen=setup.scan_gap)
         self._waiting: deque[_Waiting] = deque()
@@ -156,7 +160,8 @@ class Pairing:
 
     def _add_reference(self, cloud: Cloud) -> None:
         self._reference = self._with_recent_points(REFERENCE, cloud)
-        self._odometry.set_keyframe(cloud.header)
+        self._odometry.hold(cloud.header.stamp)
+        self.tree.hold(cloud.header.stamp)
 
     def _add_points(self, name: str, points: Cloud) -> None:
         self._recent_points[name].appendleft(points)
@@ -213,6 +218,8 @@ class Pairing:
             return self._transforms.between(reference, source)
         if pose_origin == ODOM:
             return self._odometry.between(reference, source)
+        if pose_origin == TF:
+            return self._tf_poses.between(reference, source)
         return identity_between(reference, source)
 
     def _uses_reference(self) -> bool:
@@ -222,8 +229,12 @@ class Pairing:
         return self._setup.against == "reference"
 
     def _pose_origin(self) -> str:
-        """TRANSFORM, ODOM or IDENTITY."""
+        """TRANSFORM, ODOM, TF or IDENTITY."""
+        if self._setup.pose == "tf":
+            return TF
         if self._setup.pose == "auto":
+            if not any(map(self._is_published, (TRANSFORM, ODOM))) and any(map(self._is_published, TF_INPUTS)):
+                return TF
             return TRANSFORM if self._is_published(TRANSFORM) else ODOM
         return self._setup.pose
 

@@ -6,6 +6,8 @@ from sold2_ros.clouds.settings import MatchSetup
 from sold2_ros.messages.cdr import Record, decoded
 from sold2_ros.pipelines.matching.inputs import read_input
 from sold2_ros.pipelines.matching.pairing import Pair, Pairing
+from sold2_ros.pipelines.tf import add_tf
+from sold2_ros.recordings.topics import TF_INPUTS
 
 
 class MatchPipeline:
@@ -17,8 +19,11 @@ class MatchPipeline:
 
     def add(self, name: str, record: Record) -> None:
         """Takes a message of the input with that name. Raises ValueError if it cannot be deserialised."""
-        item = read_input(name, decoded(record), self._setup)
-        self._pairing.add(name, item, record.time / 1e9)
+        if name in TF_INPUTS:
+            add_tf(self._pairing.tree, name, record)
+        else:
+            item = read_input(name, decoded(record), self._setup)
+            self._pairing.add(name, item, record.time / 1e9)
 
     def pairs(self, now: float) -> Iterator[Pair]:
         """Each source that has all it needs, or has waited long enough. `now` is in seconds, on the records' clock."""

@@ -8,7 +8,10 @@ from pathlib import Path
 from rosbags.rosbag1 import Reader
 
 from sold2_ros.messages.cdr import STORE, Record
+from sold2_ros.messages.types import TF_MESSAGE
 from sold2_ros.recordings.storage import Listing
+
+RENAMED_TYPES = {"tf/msg/tfMessage": TF_MESSAGE}  # The first tf had the same message under another name.
 
 
 class Ros1File:
@@ -20,7 +23,7 @@ class Ros1File:
 
         self.listing = Listing(times=[self._reader.start_time, self._reader.end_time])
         for connection in self._reader.connections:
-            self.listing.types[connection.topic] = connection.msgtype
+            self.listing.types[connection.topic] = RENAMED_TYPES.get(connection.msgtype, connection.msgtype)
             self.listing.counts[connection.topic] += connection.msgcount
 
     def records(self, topics: Collection[str]) -> Iterator[Record]:
@@ -30,9 +33,10 @@ class Ros1File:
         while position < len(times):
             try:
                 for connection, time, raw in self._reader.messages(connections, start=times[position]):
-                    cdr = bytes(STORE.ros1_to_cdr(raw, connection.msgtype))
+                    kind = RENAMED_TYPES.get(connection.msgtype, connection.msgtype)
+                    cdr = bytes(STORE.ros1_to_cdr(raw, kind))
                     position += 1
-                    yield Record(time, connection.topic, connection.msgtype, cdr)
+                    yield Record(time, connection.topic, kind, cdr)
                 return
             except Exception:  # rosbags passes on whatever bz2, lz4 and struct raise.
                 self.is_damaged = True

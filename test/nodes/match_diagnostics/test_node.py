@@ -13,6 +13,7 @@ from sold2_ros.clouds.settings import MatchSetup, Scoring, Thresholds
 from sold2_ros.messages import compose
 from sold2_ros.messages.cdr import serialised
 from sold2_ros.messages.point_cloud import read_fields
+from sold2_ros.nodes.common.tf import has_tf2_msgs
 from sold2_ros.pipelines.matching.offline import score_recording
 from sold2_ros.recordings.recording import Recording
 from support.ros import executable
@@ -20,6 +21,7 @@ from support.scans import MOUNT_PARAMETERS, SECOND, view, write_scan_bag
 
 REF, SRC = view(np.eye(4), 0), view(np.eye(4), 1)
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
+needs_tf2_msgs = pytest.mark.skipif(not has_tf2_msgs(), reason="needs tf2_msgs")
 
 
 @pytest.fixture(autouse=True)
@@ -56,7 +58,12 @@ def node(start, probe):
 
 @pytest.mark.parametrize(
     ("mode", "parameters", "pairs"),
-    [("transform", {}, 3), ("odom", MOUNT_PARAMETERS, 2), ("identity", {"pose": "identity"}, 3)],
+    [
+        ("transform", {}, 3),
+        ("odom", MOUNT_PARAMETERS, 2),
+        ("identity", {"pose": "identity"}, 3),
+        pytest.param("tf", {}, 2, marks=needs_tf2_msgs),
+    ],
 )
 def test_a_replayed_bag_is_scored_in_each_pose_mode(start, probe, tmp_path, mode, parameters, pairs):
     bag = write_scan_bag(tmp_path / "bag", mode)
