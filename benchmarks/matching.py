@@ -1,6 +1,7 @@
 """Coarse matching, beside the plain dense loss alone."""
 
 from concurrent.futures import ProcessPoolExecutor
+from importlib.util import find_spec
 from multiprocessing import get_context
 
 import numpy as np
@@ -8,19 +9,27 @@ import torch
 
 from benchmarks.dense_loss import dense_circle_loss
 from benchmarks.processes import peak_mebibytes, resident_bytes
+from benchmarks.street import lidar_scan, sensor_pose
 from benchmarks.tables import print_beside_peer
 from benchmarks.timing import milliseconds
 from sold2_ros import circle_loss, match_report, patch_overlaps
+from sold2_ros.clouds.comparer import Comparer
+from sold2_ros.clouds.fpfh import fpfh
 from sold2_ros.clouds.overlap import Overlaps
-from sold2_ros.clouds.points import voxel_means
+from sold2_ros.clouds.points import finite_rows, voxel_means
 from sold2_ros.clouds.report import Report
 from sold2_ros.clouds.scan import Scan
+from sold2_ros.clouds.settings import MatchSetup, Scoring, Thresholds
+from sold2_ros.clouds.superpoints import CachedScan
+from sold2_ros.geometry.rigid import Transform
 
 POINTS_A_SUPERPOINT = 13
 VOXEL = 0.2  # Metres.
 SPACING = 0.19  # Metres. With this much surface for each superpoint, there are a few voxels to spare.
 DESCRIPTOR_LENGTH = 256
 DENSE_LIMIT = 5000  # Superpoints. Beyond this the plain loss takes gigabytes.
+RAW_SCANS = 4
+LIDAR = MatchSetup(preset="lidar").scoring()
 
 Pair = tuple[Scan, Scan]
 
@@ -30,7 +39,9 @@ def scan_pair(superpoints: int) -> Pair:
 
 
 def report(pair: Pair, device: str = "cpu") -> Report:
-    return match_report(*_features(pair, device), _overlaps(pair))
+    ref, src = pair
+    geometry = {"ref_nodes": ref.positions, "src_nodes": src.positions, "transform": np.eye(4)}
+    return match_report(*_features(pair, device), _overlaps(pair), **geometry)
 
 
 def time_library(device: str) -> None:
@@ -43,6 +54,29 @@ def time_library(device: str) -> None:
                 name += f", {fresh_process.submit(_extra_mebibytes, superpoints).result():.0f} MiB extra"
         our_ms = milliseconds(lambda scans: report(scans, device), [pair])
         print_beside_peer(name, our_ms, "the dense loss alone", dense_ms)
+        if superpoints <= DENSE_LIMIT:
+            name = f"Report against a keyframe, {superpoints:,} superpoints a side"
+            print_beside_peer(name, _keyframe_ms(pair, device), "the dense loss alone", dense_ms)
+    if find_spec("open3d"):
+        time_raw_scans(device)
+
+
+def time_raw_scans(device: str) -> None:
+    """Each scan of a stream is thinned, given FPFH and scored against the one before."""
+    scans = [_raw_scan(number) for number in range(RAW_SCANS)]
+    (thinned,) = voxel_means(scans[0].positions, LIDAR.radius)
+    compare = Comparer(LIDAR, Thresholds(), pool=False, device=torch.device(device))
+    earlier = [(CachedScan(scans[-1]), RAW_SCANS - 1)]
+
+    def score(number: int) -> None:
+        reference, reference_number = earlier.pop()
+        source = CachedScan(scans[number])
+        compare.cached(reference, source, np.linalg.solve(_raw_pose(reference_number), _raw_pose(number)))
+        earlier.append((source, number))
+
+    name = f"Report on a raw scan, {len(scans[0].positions):,} points that thin to {len(thinned):,}"
+    fpfh_ms = milliseconds(lambda points: fpfh(points, LIDAR.radius), [thinned])
+    print_beside_peer(name, milliseconds(score, range(RAW_SCANS)), "Open3D's FPFH alone", fpfh_ms)
 
 
 def time_against_cpu(device: str) -> None:
@@ -75,6 +109,22 @@ def _scan(superpoints: int, seed: int) -> Scan:
     (positions,) = voxel_means(points, VOXEL)
     features = rng.standard_normal((superpoints, DESCRIPTOR_LENGTH), np.float32)
     return Scan(positions[:superpoints], features, points)
+
+
+def _raw_pose(number: int) -> Transform:
+    return sensor_pose(0.5 * number)
+
+
+def _raw_scan(number: int) -> Scan:
+    points = lidar_scan(_raw_pose(number), beams=64, steps=2300, max_range=15.5)
+    return Scan(points[finite_rows(points)].astype(np.float32))
+
+
+def _keyframe_ms(pair: Pair, device: str) -> float:
+    """As in the node, which prepares its reference once."""
+    compare = Comparer(Scoring(), Thresholds(), pool=False, device=torch.device(device))
+    keyframe = CachedScan(pair[0])
+    return milliseconds(lambda source: compare.cached(keyframe, CachedScan(source), np.eye(4)), [pair[1]])
 
 
 def _features(pair: Pair, device: str) -> list[torch.Tensor]:

@@ -36,14 +36,14 @@ def feature_tensors(ref_features: Tensor | ArrayLike, src_features: Tensor | Arr
 
 def usable_rows(features: Tensor) -> NDArray[np.bool_]:
     """A mask of the rows that are finite and not all zero."""
-    largest = features.abs().amax(dim=1)  # A row with a NaN gives NaN, which fails both comparisons.
+    largest = _largest_magnitudes(features)  # A row with a NaN gives NaN, which fails both comparisons.
     return ((largest > 0) & (largest < math.inf)).cpu().numpy()
 
 
 def unit_rows(features: Tensor) -> Tensor:
     """Each row scaled to length 1. A zero row stays zero."""
     # Dividing by the largest value first keeps the squares from overflowing or underflowing.
-    largest = features.detach().abs().amax(dim=1, keepdim=True)
+    largest = _largest_magnitudes(features.detach())[:, None]
     scaled = features / torch.where(largest > 0, largest, 1)
     # Every other row is now at least 1 long, so the large eps affects only zero rows, and keeps their gradient small.
     return functional.normalize(scaled, dim=1, eps=0.5)
@@ -53,3 +53,8 @@ def squared_distances(ref: Tensor, src: Tensor) -> Tensor:
     """|a - b|² = 2 - 2 a·b, for every unit row a of `ref` and b of `src`."""
     with torch.autocast(ref.device.type, enabled=False):  # 16 bits cannot tell near features apart.
         return torch.addmm(ref.new_tensor(2), ref, src.T, alpha=-2).clamp_min_(MIN_SQUARED_DISTANCE)
+
+
+def _largest_magnitudes(features: Tensor) -> Tensor:
+    """Of each row. `abs` would copy the matrix."""
+    return torch.maximum(features.amax(dim=1), -features.amin(dim=1))

@@ -10,19 +10,20 @@ nothing.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
 
 import numpy as np
 import torch
 from numpy.typing import ArrayLike, NDArray
 from scipy.spatial import KDTree
 
-from sold2_ros.clouds.points import as_points, finite_rows
+from sold2_ros.clouds.points import as_points, finite_rows, kd_tree
 from sold2_ros.clouds.settings import MAX_POINTS, MAX_SUPERPOINTS, Scoring
-from sold2_ros.geometry.rigid import Points, as_array, as_transform, moved
+from sold2_ros.geometry.rigid import Points, Transform, as_array, as_transform, moved
 
 MAX_POINT_PAIRS = 30_000_000  # About 1.5 GiB.
 SAMPLE_SIZE = 128  # The number of point pairs is estimated from this many source points.
+FIRST_NEIGHBOURS = 8  # Enough for most points, if the radius is near their spacing.
 Integers = NDArray[np.int64]
 
 
@@ -59,12 +60,17 @@ class Overlaps:
         )
 
 
-class _Patches(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Patches:
     """The points that a scan's patches keep."""
 
     points: Points
     patch_of_point: Integers
     sizes: Integers
+
+    @cached_property
+    def tree(self) -> KDTree:
+        return kd_tree(self.points)
 
 
 def as_overlaps(overlaps: Overlaps | ArrayLike, shape: tuple[int, int]) -> Overlaps:
@@ -94,22 +100,38 @@ def patch_overlaps(
     join no patch.
     """
     scoring = Scoring(radius=radius, point_limit=point_limit)
-    ref = _patches("ref", ref_points, ref_nodes, scoring.point_limit)
-    src = _patches("src", src_points, src_nodes, scoring.point_limit)
-    aligned_src_points = moved(src.points, as_transform(transform))
-    near_ref, near_src = _near_point_pairs(ref.points, aligned_src_points, scoring.radius)
+    ref = make_patches(
+        as_points("ref_points", ref_points, MAX_POINTS),
+        as_points("ref_nodes", ref_nodes, MAX_SUPERPOINTS),
+        scoring.point_limit,
+    )
+    src = make_patches(
+        as_points("src_points", src_points, MAX_POINTS),
+        as_points("src_nodes", src_nodes, MAX_SUPERPOINTS),
+        scoring.point_limit,
+    )
+    return overlaps_between(ref, src, as_transform(transform), scoring.radius)
+
+
+def overlaps_between(ref: Patches, src: Patches, transform: Transform, radius: float) -> Overlaps:
+    near_ref, near_src = _near_point_pairs(ref.tree, moved(src.points, transform), radius)
 
     # Each pair of near points belongs to one entry of the matrix, which is named by its flat index.
     column_count = max(len(src.sizes), 1)
-    entries, entry_of_pair = np.unique(
-        ref.patch_of_point[near_ref] * column_count + src.patch_of_point[near_src], return_inverse=True
-    )
+    entry_of_pair = ref.patch_of_point[near_ref] * column_count + src.patch_of_point[near_src]
+    entries, ref_counts = _count_distinct_points(entry_of_pair, near_ref)
+    _, src_counts = _count_distinct_points(entry_of_pair, near_src)
     rows, columns = np.divmod(entries, column_count)
 
-    ref_share = _count_distinct_points(entry_of_pair, near_ref, len(entries)) / ref.sizes[rows]
-    src_share = _count_distinct_points(entry_of_pair, near_src, len(entries)) / src.sizes[columns]
+    ref_share = ref_counts / ref.sizes[rows]
+    src_share = src_counts / src.sizes[columns]
     values = ((ref_share + src_share) / 2).astype(np.float32)
     return Overlaps(rows, columns, values, ref_empty=ref.sizes == 0, src_empty=src.sizes == 0)
+
+
+def no_overlaps(ref_empty: NDArray[np.bool_], src_empty: NDArray[np.bool_]) -> Overlaps:
+    no_indices = np.zeros(0, np.int64)
+    return Overlaps(no_indices, no_indices, np.zeros(0, np.float32), ref_empty, src_empty)
 
 
 def _from_matrix(matrix: NDArray[np.float32]) -> Overlaps:
@@ -126,36 +148,27 @@ def _from_matrix(matrix: NDArray[np.float32]) -> Overlaps:
     )
 
 
-def _patches(prefix: str, points: ArrayLike, superpoints: ArrayLike, point_limit: int) -> _Patches:
-    """`prefix` names the arguments in errors."""
-    points = as_points(f"{prefix}_points", points, MAX_POINTS)
-    superpoints = as_points(f"{prefix}_nodes", superpoints, MAX_SUPERPOINTS)
+def make_patches(points: Points, superpoints: Points, point_limit: int) -> Patches:
     finite_superpoints = np.flatnonzero(finite_rows(superpoints))
     if len(finite_superpoints) == 0:
-        return _Patches(np.zeros((0, 3)), np.zeros(0, np.int64), sizes=np.zeros(len(superpoints), np.int64))
+        return Patches(np.zeros((0, 3)), np.zeros(0, np.int64), sizes=np.zeros(len(superpoints), np.int64))
 
     points = points[finite_rows(points)]
-    distances, nearest = _kd_tree(superpoints[finite_superpoints]).query(points, workers=torch.get_num_threads())
+    distances, nearest = kd_tree(superpoints[finite_superpoints]).query(points, workers=torch.get_num_threads())
     patch_of_point = finite_superpoints[nearest]
     sizes = np.bincount(patch_of_point, minlength=len(superpoints))
 
-    # Only the points of patches over the limit need sorting: by patch, and within a patch by distance.
-    crowded = np.flatnonzero(sizes[patch_of_point] > point_limit)
-    crowded = crowded[np.lexsort((distances[crowded], patch_of_point[crowded]))]
-    sorted_patches = patch_of_point[crowded]
-    patch_starts = np.searchsorted(sorted_patches, sorted_patches)
-    rank_in_patch = np.arange(len(crowded)) - patch_starts
-    surplus = crowded[rank_in_patch >= point_limit]
-    return _Patches(
-        points=np.delete(points, surplus, axis=0),
-        patch_of_point=np.delete(patch_of_point, surplus),
-        sizes=np.minimum(sizes, point_limit),
-    )
+    # Sorted by patch, near points are also near in memory, which speeds up the search for overlaps.
+    order = np.argsort(patch_of_point + distances / (2 * distances.max(initial=0) + 1))  # And then by distance.
+    sorted_patches = patch_of_point[order]
+    patch_starts = sizes.cumsum() - sizes
+    rank_in_patch = np.arange(len(order)) - patch_starts[sorted_patches]
+    kept = order[rank_in_patch < point_limit]
+    return Patches(points.take(kept, axis=0), patch_of_point[kept], sizes=np.minimum(sizes, point_limit))
 
 
-def _near_point_pairs(ref_points: Points, src_points: Points, radius: float) -> tuple[Integers, Integers]:
+def _near_point_pairs(ref_tree: KDTree, src_points: Points, radius: float) -> tuple[Integers, Integers]:
     """The reference index and the source index of every pair of points that are closer than `radius`."""
-    ref_tree = _kd_tree(ref_points)
     stride = len(src_points) // SAMPLE_SIZE + 1
     estimate = stride * ref_tree.query_ball_point(src_points[::stride], radius, return_length=True).sum()
     if estimate > MAX_POINT_PAIRS:
@@ -163,18 +176,31 @@ def _near_point_pairs(ref_points: Points, src_points: Points, radius: float) -> 
             f"about {estimate:,} pairs of points lie within the radius of {radius:g}, and the limit is "
             f"{MAX_POINT_PAIRS:,}: the radius should be near the spacing of the points"
         )
-    pairs = ref_tree.sparse_distance_matrix(_kd_tree(src_points), radius, output_type="ndarray")
-    is_closer = pairs["v"] < radius  # SciPy includes the pairs that are exactly `radius` apart.
-    return pairs["i"][is_closer], pairs["j"][is_closer]
+
+    # A search for the k nearest runs on every core. Points that have k near ones may have more, so they ask again.
+    near_ref: list[Integers] = [np.zeros(0, np.int64)]
+    near_src: list[Integers] = [np.zeros(0, np.int64)]
+    asking: Integers = np.arange(len(src_points))
+    count = FIRST_NEIGHBOURS
+    while len(asking) > 0:
+        distances, neighbours = ref_tree.query(
+            src_points[asking], count, distance_upper_bound=radius, workers=torch.get_num_threads()
+        )
+        is_near = distances < radius
+        may_have_more = is_near[:, -1].copy()
+        is_near[may_have_more] = False
+        entries = np.flatnonzero(is_near)
+        near_ref.append(neighbours.ravel()[entries])
+        near_src.append(asking[entries // count])
+        asking = asking[may_have_more]
+        count *= 2
+    return np.concatenate(near_ref), np.concatenate(near_src)
 
 
-def _count_distinct_points(entry_of_pair: Integers, point_of_pair: Integers, entry_count: int) -> Integers:
-    """For each entry of the matrix, how many different points of one scan are in its point pairs."""
+def _count_distinct_points(entry_of_pair: Integers, point_of_pair: Integers) -> tuple[Integers, Integers]:
+    """The entries of the matrix in order, and how many different points of one scan are in each one's point pairs."""
     # One integer holds both the entry and the point, so that a sort brings the repeats together.
     keys = np.sort(entry_of_pair * MAX_POINTS + point_of_pair)
-    is_new = np.diff(keys, prepend=-1) > 0
-    return np.bincount(keys[is_new] // MAX_POINTS, minlength=entry_count)
-
-
-def _kd_tree(points: Points) -> KDTree:
-    return KDTree(points, balanced_tree=False, compact_nodes=False)  # A tree is used once, so build it fast.
+    entry_of_point = keys[np.diff(keys, prepend=-1) > 0] // MAX_POINTS
+    starts = np.flatnonzero(np.diff(entry_of_point, prepend=-1))
+    return entry_of_point[starts], np.diff(starts, append=len(entry_of_point))

@@ -1,12 +1,18 @@
 """Arrays of 3D points, always in float64: float32 loses centimetres at map coordinates."""
 
+import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_matrix
+from scipy.spatial import KDTree
 
 from sold2_ros.geometry.rigid import MAX_COORDINATE, Points, as_array
+
+SPACING_NEIGHBOURS = 8
+SPACING_SAMPLE = 256
+MAX_SENSOR_DISTANCE = 10  # In radii of its cloud.
 
 
 def as_points(name: str, values: ArrayLike, limit: int) -> Points:
@@ -22,7 +28,38 @@ def as_points(name: str, values: ArrayLike, limit: int) -> Points:
 
 def finite_rows(points: Points) -> NDArray[np.bool_]:
     """A mask of the points whose three coordinates are all finite."""
-    return np.asarray(np.isfinite(points).all(axis=1))
+    x, y, z = np.isfinite(points).T  # Several times as fast as `all` along rows of three.
+    return np.asarray(x & y & z)
+
+
+def kd_tree(points: Points) -> KDTree:
+    """A tree serves few searches, so it is built fast."""
+    return KDTree(points, leafsize=24, balanced_tree=False, compact_nodes=False)
+
+
+def spacing(points: Points) -> float:
+    """The side of the square of surface that a typical point has to itself, or 0 if there are too few to tell.
+
+    A disc that reaches a point's k-th neighbour holds k such squares. The nearest neighbour alone would mislead on a
+    LiDAR's rings.
+    """
+    return tree_spacing(kd_tree(points[finite_rows(points)]))
+
+
+def tree_spacing(tree: KDTree) -> float:
+    """The `spacing` of the points in a tree."""
+    if tree.n <= SPACING_NEIGHBOURS:
+        return 0.0
+    sample = tree.data[:: tree.n // SPACING_SAMPLE + 1]
+    radii, _ = tree.query(sample, k=[SPACING_NEIGHBOURS + 1])  # The nearest is the point itself.
+    return float(np.median(radii)) * math.sqrt(math.pi / SPACING_NEIGHBOURS)
+
+
+def viewpoint(points: Points) -> Points:
+    """The origin, where the sensor is. For a cloud that is far from its origin, as in map coordinates, its centre."""
+    centre = points.mean(axis=0)
+    radius = np.linalg.norm(points.std(axis=0))
+    return centre if np.linalg.norm(centre) > MAX_SENSOR_DISTANCE * radius else np.zeros(3)
 
 
 def voxel_means(points: Points, voxel: float, *values: NDArray[Any]) -> list[Points]:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, fields
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +31,10 @@ class Report:
     top1: float | None = None
     pir: float | None = None
     chance_pir: float | None = None
+    inliers: int | None = None
+    consensus_matches: int | None = None
+    rotation_error: float | None = None  # Degrees.
+    translation_error: float | None = None
     positives: int | None = None
     ref_nodes: int | None = None
     src_nodes: int | None = None
@@ -37,6 +42,9 @@ class Report:
     src_anchors: int | None = None
     ref_dropped: int | None = None
     src_dropped: int | None = None
+    features: str = ""  # Which features were scored, if they were read from a cloud or a file.
+    # The 4x4 motion from source to reference that the top matches agree on, if there is one.
+    motion: NDArray[np.floating[Any]] | None = field(default_factory=lambda: None, repr=False)
     # The loss of each input row, or NaN if the row is not an anchor.
     ref_node_loss: NDArray[np.float64] = field(default_factory=lambda: np.zeros(0), repr=False)
     src_node_loss: NDArray[np.float64] = field(default_factory=lambda: np.zeros(0), repr=False)

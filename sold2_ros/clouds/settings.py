@@ -12,7 +12,7 @@ MAX_POINTS = 5_000_000
 class Scoring(Checked):
     """How a pair of scans is scored. Lengths are in metres."""
 
-    radius: float = setting(0.05, "Points of two patches overlap when closer than this.", (0.0001, 100))
+    radius: float = setting(0.05, "Points overlap when closer than this. Raw clouds are thinned to it.", (0.0001, 100))
     point_limit: int = setting(64, "A patch keeps this many of its points, nearest to its superpoint first.", (1, 4096))
     node_voxel: float = setting(0.2, "The spacing of the superpoints, and the voxel that pool uses.", (0.001, 100))
     log_scale: float = setting(24.0, "The circle loss's scale factor.", (1, 256))
@@ -39,6 +39,7 @@ class MatchSetup(Checked):
         "", "The descriptor's field, or the stem of its numbered fields. Empty: the only one."
     )
     pool: bool = setting(False, "The features are dense: average them by voxel into superpoints.")
+    use_fpfh: bool = setting(False, "Score FPFH even if the clouds have descriptors, as a baseline for those.")
     against: str = setting(
         "auto",
         "Score against the reference topic or an earlier scan. auto takes the reference if it is published.",
@@ -48,7 +49,7 @@ class MatchSetup(Checked):
     pose: str = setting(
         "auto",
         "auto takes the first of transform, odom and tf that is published. identity: both clouds are in one frame.",
-        choices=("auto", "transform", "odom", "tf", "identity"),
+        choices=("auto", "transform", "odom", "tf", "identity", "none"),
     )
     tf_fixed_frame: str = setting("", "The TF frame that stands still. Empty: odom or map, or else the tree's root.")
     transform_tolerance: float = setting(0.02, "Seconds by which a transform's stamp may miss the source's.", (0, 1e10))

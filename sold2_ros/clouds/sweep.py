@@ -17,6 +17,7 @@ GPU_BLOCK_ROWS = 4096
 HISTOGRAM_BINS = 4096
 FLOAT32_EXPONENT_RANGE = 140  # From e^-70 to e^70, which leaves room for sums.
 SHUFFLE_SEED = 0x5EED
+LOG2_E = math.log2(math.e)  # exp(x) = exp2(x LOG2_E), and exp2 is twice as fast.
 
 
 class Sweep(NamedTuple):
@@ -24,8 +25,8 @@ class Sweep(NamedTuple):
 
     losses: Losses
     shuffled_losses: Losses  # With the source's features in a random order.
-    pair_distances: Tensor  # Of the overlapping pairs.
     nearest_negative: Tensor  # The distance of each row's nearest negative pair.
+    nearest: Tensor  # The distance of each row's nearest pair of any kind.
     row_affinity: Tensor  # The sum of A_ij over the source's patches that have points.
     column_affinity: Tensor  # The sum of A_ij over the reference's patches that have points.
     positive_histogram: Tensor
@@ -45,6 +46,7 @@ def sweep_distances(
     # one exponential. n_ij runs from 0 to its value at distance 0, and the shift centres that range.
     max_exponent = float(circle.negative_exponents(torch.zeros(())))
     shift = max_exponent / 2
+    minus_shift = ref.new_tensor(-shift * LOG2_E)
     term_dtype = ref.dtype if max_exponent < FLOAT32_EXPONENT_RANGE else torch.float64
 
     loss = _LossAccumulator(circle, pairs, shift, ref, src)
@@ -56,16 +58,21 @@ def sweep_distances(
     nearest_negative = ref.new_empty(len(ref))
     all_pairs_histogram = ref.new_zeros(HISTOGRAM_BINS, dtype=torch.float64)
 
-    for block in _row_blocks(ref, src):
+    blocks = row_blocks(len(ref), src)
+    scratch = ref.new_empty(len(ref[blocks[0]]), len(src))  # Reusing one block's memory keeps it in the cache.
+    for block in blocks:
         squared = squared_distances(ref[block], src)
-        affinities = squared.neg().exp_()
+        affinities = torch.mul(squared, -LOG2_E, out=scratch[: len(squared)]).exp2_()
         row_affinity[block] = affinities @ src_weights
         column_affinity += ref_weights[block] @ affinities
 
         distances = squared.sqrt_()
-        all_pairs_histogram += histogram(distances)
+        all_pairs_histogram += histogram(distances, scratch=affinities)
 
-        terms = circle.negative_exponents(distances).to(term_dtype).sub_(shift).exp_()
+        # The margin equals the optimum here, so n_ij is a square, which takes half as many passes as in `loss.py`.
+        shortfalls = torch.sub(distances, circle.negative_margin, out=affinities).clamp_max_(0)
+        exponents = torch.addcmul(minus_shift, shortfalls, shortfalls, value=circle.log_scale * LOG2_E, out=shortfalls)
+        terms = exponents.to(term_dtype).exp2_()
         shuffled_loss.add_block(block, distances, terms)
         overlapping = loss.add_block(block, distances, terms)
 
@@ -75,8 +82,8 @@ def sweep_distances(
     return Sweep(
         losses=loss.superpoint_losses(),
         shuffled_losses=shuffled_loss.superpoint_losses(),
-        pair_distances=loss.pair_distances,
         nearest_negative=nearest_negative,
+        nearest=nearest_negative.scatter_reduce(0, pairs.rows, loss.pair_distances, "amin"),
         row_affinity=row_affinity,
         column_affinity=column_affinity,
         positive_histogram=histogram(loss.pair_distances[circle.is_positive(pairs)]),
@@ -84,37 +91,13 @@ def sweep_distances(
     )
 
 
-def top_matches(
-    ref: Tensor, src: Tensor, row_affinity: Tensor, column_affinity: Tensor, count: int
-) -> tuple[Tensor, Tensor]:
-    """The rows and the columns of the `count` pairs with the highest scores, best first.
-
-    The score is A_ij² / (row_affinity_i * column_affinity_j). For unit features a_i and b_j its logarithm is
-    4 a_i·b_j - log(column_affinity_j) - log(row_affinity_i), less a constant.
-    """
-    log_row_affinity = row_affinity.log()
-    log_column_affinity = column_affinity.log()
-
-    def scores_without_row_term(rows: slice | Tensor) -> Tensor:
-        return torch.addmm(log_column_affinity, ref[rows], src.T, beta=-1, alpha=4)
-
-    # This is filled in place, because small results kept between the blocks would stop the heap from reusing them.
-    best_score_of_row = -log_row_affinity
-    for block in _row_blocks(ref, src):
-        best_score_of_row[block] += scores_without_row_term(block).amax(dim=1)
-
-    # The best `count` pairs all lie in the `count` rows whose own best pairs are best.
-    best_rows = best_score_of_row.topk(min(count, len(ref))).indices
-    scores = scores_without_row_term(best_rows).sub_(log_row_affinity[best_rows, None]).flatten()
-    best_entries = scores.topk(min(count, len(scores))).indices
-    return best_rows[best_entries // len(src)], best_entries % len(src)
-
-
-def histogram(distances: Tensor) -> Tensor:
-    """Counts in equal bins from 0 to MAX_DISTANCE."""
-    bins = (distances * (HISTOGRAM_BINS / MAX_DISTANCE)).clamp_max_(HISTOGRAM_BINS - 1).short()
+def histogram(distances: Tensor, scratch: Tensor | None = None) -> Tensor:
+    """Counts in equal bins from 0 to MAX_DISTANCE. `scratch` has the shape of `distances`, and is overwritten."""
+    bins = torch.mul(distances, HISTOGRAM_BINS / MAX_DISTANCE, out=scratch).short()
     # torch.histc is slower, and its floats stop counting at 2^24.
-    return bins.flatten().bincount(minlength=HISTOGRAM_BINS).double()
+    counts = bins.flatten().bincount(minlength=HISTOGRAM_BINS + 1)
+    counts[HISTOGRAM_BINS - 1] += counts[HISTOGRAM_BINS]  # Opposite features.
+    return counts[:HISTOGRAM_BINS].double()
 
 
 class _LossAccumulator:
@@ -156,6 +139,6 @@ def _shuffle_columns(pairs: OverlappingPairs, column_count: int) -> OverlappingP
     return pairs._replace(columns=permutation[pairs.columns])
 
 
-def _row_blocks(ref: Tensor, src: Tensor) -> list[slice]:
-    block_rows = max(CPU_BLOCK_ENTRIES // len(src), 1) if ref.is_cpu else GPU_BLOCK_ROWS
-    return [slice(start, start + block_rows) for start in range(0, len(ref), block_rows)]
+def row_blocks(row_count: int, src: Tensor) -> list[slice]:
+    block_rows = max(CPU_BLOCK_ENTRIES // len(src), 1) if src.is_cpu else GPU_BLOCK_ROWS
+    return [slice(start, start + block_rows) for start in range(0, row_count, block_rows)]

@@ -1,8 +1,9 @@
-"""Reads sensor_msgs/PointCloud2."""
+"""Reads sensor_msgs/PointCloud2, and structured arrays in the same way."""
 
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -39,14 +40,30 @@ def read_positions(cloud: Any) -> NDArray[Any]:
     return positions
 
 
+def as_cloud(rows: NDArray[Any]) -> Any:
+    """A structured array of little-endian rows, as a cloud for the functions here."""
+    datatypes = {sample: datatype for datatype, sample in _SAMPLES.items()}
+    fields = []
+    for name, (dtype, offset, *_) in (rows.dtype.fields or {}).items():
+        datatype = datatypes.get(f"{dtype.base.kind}{dtype.base.itemsize}", 0)  # PointField has no 64-bit integers.
+        count = dtype.itemsize // dtype.base.itemsize
+        fields.append(SimpleNamespace(name=name, offset=offset, datatype=datatype, count=count))
+    return SimpleNamespace(
+        height=1, width=len(rows), fields=fields, is_bigendian=False, point_step=rows.itemsize, data=rows.tobytes()
+    )
+
+
+def has_descriptor(cloud: Any) -> bool:
+    return bool(_float_descriptors(cloud))
+
+
 def descriptor_fields(cloud: Any, wanted: str = "") -> list[str]:
     """The names of the fields that make up the `wanted` descriptor, or the only one."""
     if wanted:
         descriptors = _descriptors(cloud.fields)
         choices = [name for name in descriptors if wanted in (name, f"{name}_")]
     else:
-        # Floats only, because PCL describes its padding as an array of bytes.
-        descriptors = _descriptors([field for field in cloud.fields if field.datatype in (FLOAT32, FLOAT64)])
+        descriptors = _float_descriptors(cloud)
         choices = list(descriptors)
     if len(choices) > 1:
         raise ValueError(f"it has several descriptors ({_listed(choices)}): name one in descriptor_field")
@@ -54,6 +71,11 @@ def descriptor_fields(cloud: Any, wanted: str = "") -> list[str]:
         missing = f"descriptor {wanted}" if wanted else "descriptor"
         raise ValueError(f"it has no {missing}, only {_listed([field.name for field in cloud.fields])}")
     return descriptors[choices[0]]
+
+
+def _float_descriptors(cloud: Any) -> dict[str, list[str]]:
+    """Floats only, because PCL describes its padding as an array of bytes."""
+    return _descriptors([field for field in cloud.fields if field.datatype in (FLOAT32, FLOAT64)])
 
 
 def _descriptors(fields: Sequence[Any]) -> dict[str, list[str]]:

@@ -91,7 +91,7 @@ def camera_topics(types: Names, wanted: Names) -> dict[str, str]:
 
 
 def match_topics(types: Names, wanted: Names) -> dict[str, str]:
-    """Each input's `wanted` topic, or the one that ends in its name. A bag's only cloud, or pose of a type, serves too."""
+    """Each input's `wanted` topic, or the one that ends in its name. A bag's only cloud or pose serves too."""
     # Features first: in a bag without them, it does not matter that the other inputs are ambiguous.
     feature_inputs = [name for name in MATCH_INPUTS if name.endswith("features")]
     other_inputs = [name for name in MATCH_INPUTS if name not in feature_inputs and name not in TF_INPUTS]

@@ -9,7 +9,8 @@ from scipy.stats import mannwhitneyu
 from benchmarks.dense_loss import dense_circle_loss
 from sold2_ros import Level, Thresholds, match_report, patch_overlaps
 from sold2_ros.clouds import sweep
-from sold2_ros.clouds.scan import Comparer, Scan
+from sold2_ros.clouds.comparer import Comparer
+from sold2_ros.clouds.scan import Scan
 from sold2_ros.clouds.settings import Scoring
 from sold2_ros.demo.room_scans import place_features
 from sold2_ros.geometry.rigid import moved

@@ -7,6 +7,7 @@ from sold2_ros.clouds.settings import MatchSetup
 from sold2_ros.messages import compose
 from sold2_ros.messages.point_cloud import FLOAT32, FLOAT64
 from sold2_ros.pipelines.matching.inputs import read_input
+from support.scans import needs_open3d
 
 VALUES = np.random.default_rng(0).random((6, 15)).astype(np.float32)
 XYZ = {"x": 1, "y": 1, "z": 1}
@@ -68,7 +69,6 @@ def test_a_parameter_chooses_among_descriptors():
     [
         (cloud({"fpfh": 12}), "no field x, y, z, only fpfh"),
         (cloud(XYZ | {"x": 4, "fpfh": 8}), "x, y and z must have one value each, but have 6 together"),
-        (cloud(XYZ | {"intensity": 1}), "no descriptor, only x, y, z, intensity"),
         (cloud(XYZ | {"fpfh": 12}, data=b"cut"), "truncated: 3 bytes of 360"),
         (cloud(XYZ | {"fpfh": 12}, width=0), "the cloud is empty"),
         (cloud(XYZ | {"fpfh": 12}, point_step=20), "fpfh reaches past the point_step of 20"),
@@ -78,3 +78,10 @@ def test_a_parameter_chooses_among_descriptors():
 )
 def test_an_unreadable_cloud_carries_the_cause(message, cause):
     assert cause in read(message)
+
+
+@needs_open3d
+def test_a_cloud_with_no_descriptor_is_a_raw_scan():
+    scan = read(cloud(XYZ | {"intensity": 1}))
+    np.testing.assert_array_equal(scan.positions, VALUES[:, :3])
+    assert scan.features is None

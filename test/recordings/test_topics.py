@@ -1,8 +1,8 @@
 import pytest
 
-from sold2_ros.messages.types import CAMERA_INFO, IMAGE
+from sold2_ros.messages.types import CAMERA_INFO, IMAGE, POINT_CLOUD, TF_MESSAGE
 from sold2_ros.recordings.topic_names import says_rectified
-from sold2_ros.recordings.topics import camera_topics
+from sold2_ros.recordings.topics import camera_topics, match_topics
 
 STEREO = ["/cam/left_image", "/cam/right_image", "/cam/left_camera_info", "/cam/right_camera_info"]
 
@@ -88,3 +88,22 @@ def test_rectified_topics(name):
 )
 def test_raw_topics(name):
     assert not says_rectified(f"/{name}/image")
+
+
+@pytest.mark.parametrize(
+    ("clouds", "tf", "expected"),
+    [
+        (["/velodyne_points"], ["/tf", "/tf_static"], ["/velodyne_points", "/tf", "/tf_static"]),
+        (["/source/points"], [], ["/source/points"]),
+        (["/b/points"], ["/tf", "/a/tf", "/b/tf", "/a/tf_static", "/c/tf_static"], ["/b/points", "/b/tf"]),
+        (["/reference/features", "/scan"], ["/robot/tf"], ["/reference/features", "/scan", "/robot/tf"]),
+    ],
+)
+def test_the_only_cloud_is_the_source_and_gets_its_robots_tf(clouds, tf, expected):
+    types = dict.fromkeys(clouds, POINT_CLOUD) | dict.fromkeys(tf, TF_MESSAGE)
+    assert list(match_topics(types, {}).values()) == expected
+
+
+def test_several_raw_clouds_are_listed():
+    with pytest.raises(ValueError, match=r"--source\. Topics of that type: /front, /rear"):
+        match_topics({"/front": POINT_CLOUD, "/rear": POINT_CLOUD}, {})

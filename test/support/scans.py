@@ -1,8 +1,12 @@
 """Two views of one generated surface, whose true pose is known."""
 
+from importlib.util import find_spec
+
 import numpy as np
+import pytest
 from scipy.spatial.transform import Rotation
 
+from benchmarks.street import lidar_scan, sensor_pose
 from sold2_ros.clouds.points import voxel_means
 from sold2_ros.clouds.scan import Scan
 from sold2_ros.demo.room_scans import place_features
@@ -26,8 +30,11 @@ POINT_VOXEL = 0.05
 SUPERPOINT_VOXEL = 0.2
 START_SECONDS = 100
 SCAN_PERIOD = 0.2
+LIDAR_SPEED = 5.0  # Metres a second.
 ODOMETRY_PERIOD = 0.08
 ODOMETRY_START = -0.03  # No odometry falls on a scan's stamp, so every pose is interpolated.
+
+needs_open3d = pytest.mark.skipif(not find_spec("open3d"), reason="needs the extra `clouds`")
 
 
 def base_pose(seconds):
@@ -75,13 +82,13 @@ def write_scan_bag(path, mode, scans=3):
     if mode in ("transform", "identity"):
         add_scan(-SCAN_PERIOD, "reference", "map", np.eye(4))
     for seconds in SCAN_PERIOD * np.arange(scans):
-        sensor_pose = base_pose(seconds) @ MOUNT
+        scan_pose = base_pose(seconds) @ MOUNT
         if mode == "identity":
             add_scan(seconds, "source", "map", np.eye(4))
         else:
-            add_scan(seconds, "source", "lidar", sensor_pose)
+            add_scan(seconds, "source", "lidar", scan_pose)
         if mode == "transform":
-            add(seconds, "/registration/pose", compose.transform, "map", "lidar", sensor_pose)
+            add(seconds, "/registration/pose", compose.transform, "map", "lidar", scan_pose)
     for seconds in np.arange(ODOMETRY_START, SCAN_PERIOD * scans, ODOMETRY_PERIOD):
         if mode == "tf":
             add(seconds, "/tf", tf_message, "odom", "base_link", base_pose(seconds))
@@ -89,5 +96,27 @@ def write_scan_bag(path, mode, scans=3):
             add(seconds, "/wheel/odometry", compose.odometry, "odom", "base_link", base_pose(seconds))
     if "tf" in mode:  # A recorder may find a latched topic late.
         add(SCAN_PERIOD * scans + 0.6, "/tf_static", tf_message, "base_link", "lidar", MOUNT)
+    bags.write_bag(path, sorted(records))
+    return path
+
+
+def write_lidar_bag(path, scans=3, with_tf=True):
+    """What a robot records: raw scans with an intensity and NaN for no return, and TF that comes later than they do."""
+    records = []
+
+    def add(seconds, topic, compose_message, frame, *values, delay=0.0):
+        stamp = round((START_SECONDS + seconds) * SECOND)
+        message = compose_message(compose.header(stamp, frame), *values)
+        records.append(cdr.encoded(stamp + round(delay * SECOND), topic, message))
+
+    for seconds in SCAN_PERIOD * np.arange(scans):
+        points = lidar_scan(sensor_pose(LIDAR_SPEED * seconds))
+        rows = np.column_stack([points, np.ones(len(points))])
+        add(seconds, "/ouster/points", compose.table, "lidar", ["x", "y", "z", "intensity"], rows)
+    if with_tf:
+        add(0, "/tf_static", tf_message, "base_link", "lidar", MOUNT)
+        for seconds in np.arange(ODOMETRY_START, SCAN_PERIOD * scans, ODOMETRY_PERIOD):
+            base = sensor_pose(LIDAR_SPEED * seconds) @ np.linalg.inv(MOUNT)
+            add(seconds, "/tf", tf_message, "odom", "base_link", base, delay=0.1)
     bags.write_bag(path, sorted(records))
     return path

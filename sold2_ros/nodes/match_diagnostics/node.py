@@ -8,8 +8,8 @@ from functools import partial
 
 from std_msgs.msg import Header
 
+from sold2_ros.clouds.comparer import Comparer, Comparison
 from sold2_ros.clouds.report import Report
-from sold2_ros.clouds.scan import Comparer, Comparison
 from sold2_ros.clouds.settings import MatchSetup, Thresholds
 from sold2_ros.clouds.trial import check_device
 from sold2_ros.messages.cdr import Record
@@ -23,8 +23,9 @@ from sold2_ros.nodes.common.summary import Outcome, Summary
 from sold2_ros.nodes.common.tf import NO_TF2_MSGS, has_tf2_msgs, subscribe_to_tf
 from sold2_ros.nodes.common.worker import Worker
 from sold2_ros.pipelines.matching.outputs import matches_message, node_loss_message
-from sold2_ros.pipelines.matching.pairing import ODOM, REFERENCE, REFERENCE_POINTS, TRANSFORM, Pair
+from sold2_ros.pipelines.matching.pairing import REFERENCE, REFERENCE_POINTS, Pair
 from sold2_ros.pipelines.matching.pipeline import MatchPipeline
+from sold2_ros.pipelines.matching.pose_sources import ODOM, TRANSFORM
 from sold2_ros.recordings.topics import MATCH_INPUTS, TF_INPUTS
 from sold2_ros.runtime.device import choose_device
 
@@ -33,7 +34,7 @@ CLOUD_DEPTH, POSE_DEPTH, OUTPUT_DEPTH = 10, 200, 10
 BACKLOG_SECONDS = 1.0  # Scans that waited for one late pose become ready together. Older ones give way to new.
 TICK_SECONDS = 0.1
 PAIRS, SKIPPED = "pairs", "skipped"  # The events that /diagnostics counts.
-AVERAGED_FIGURES = ("loss", "auc", "pir")
+AVERAGED_FIGURES = ("loss", "auc", "pir", "rotation_error", "translation_error")
 
 
 class MatchDiagnosticsNode(ManagedNode):
@@ -63,7 +64,7 @@ class MatchDiagnosticsNode(ManagedNode):
             if name not in TF_INPUTS:
                 depth = POSE_DEPTH if name in (TRANSFORM, ODOM) else CLOUD_DEPTH
                 self.subscribe(name, kind, partial(self._on_input, name), depth)
-        self.get_logger().info("Ready for features")
+        self.get_logger().info("Ready for clouds")
 
     def statuses(self) -> Iterator[Status]:
         period = self._summary.take()

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from tqdm import tqdm
 
+from sold2_ros.clouds.comparer import Comparer
 from sold2_ros.clouds.report import Report
-from sold2_ros.clouds.scan import Comparer
 from sold2_ros.clouds.settings import MatchSetup
 from sold2_ros.pipelines.matching.pairing import Pair
 from sold2_ros.pipelines.matching.pipeline import MatchPipeline

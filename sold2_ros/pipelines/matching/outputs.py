@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sold2_ros.clouds.comparer import Comparison
 from sold2_ros.clouds.points import finite_rows
 from sold2_ros.clouds.report import Report
-from sold2_ros.clouds.scan import Comparison
 from sold2_ros.messages import compose
 from sold2_ros.messages.cdr import serialised
 from sold2_ros.messages.markers import LINE_LIST, POINTS, Layer, marker_array

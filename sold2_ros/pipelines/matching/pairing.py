@@ -5,24 +5,24 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sold2_ros.clouds.poses import Odometry, TfPoses, Transforms, identity_between
+import numpy as np
+
+from sold2_ros.clouds.comparer import Comparer, Comparison
+from sold2_ros.clouds.evidence import NoPose
 from sold2_ros.clouds.report import Report
-from sold2_ros.clouds.scan import Comparer, Comparison, Scan
+from sold2_ros.clouds.scan import Scan
 from sold2_ros.clouds.settings import MatchSetup
+from sold2_ros.clouds.superpoints import CachedScan
 from sold2_ros.geometry.rigid import Transform
 from sold2_ros.geometry.trajectory import Header, NotYetError, Pose
-from sold2_ros.geometry.transform_tree import TransformTree
-from sold2_ros.recordings.topics import TF, TF_INPUTS
+from sold2_ros.pipelines.matching.pose_sources import PoseSources
 
-# The names of the inputs.
+# The names of the inputs that are clouds.
 SOURCE = "source/features"
 SOURCE_POINTS = "source/points"
 REFERENCE = "reference/features"
 REFERENCE_POINTS = "reference/points"
-TRANSFORM = "transform"
-ODOM = "odom"
 
-IDENTITY = "identity"  # The `pose` setting that needs no input.
 POINTS_INPUT_OF = {SOURCE: SOURCE_POINTS, REFERENCE: REFERENCE_POINTS}
 POINT_CLOUDS_KEPT = 30  # Features are computed from their points, so they come later.
 
@@ -35,13 +35,21 @@ class Cloud(NamedTuple):
     header: Header
     content: Scan | Problem
 
+    def is_copy_of(self, other: "Cloud") -> bool:
+        """Whether both have the same stamp and the same points."""
+        if self.header.stamp != other.header.stamp:
+            return False
+        if isinstance(self.content, Problem) or isinstance(other.content, Problem):
+            return False
+        return np.array_equal(self.content.positions, other.content.positions, equal_nan=True)
+
 
 class PosedScans(NamedTuple):
     """Two scans, and the transform that takes the source to the reference."""
 
-    reference: Scan
-    source: Scan
-    transform: Transform
+    reference: CachedScan
+    source: CachedScan
+    transform: Transform | NoPose
 
 
 class Pair(NamedTuple):
@@ -54,18 +62,20 @@ class Pair(NamedTuple):
         if isinstance(self.content, Problem):
             return _not_scored(self.content)
         try:
-            return compare(self.content.reference, self.content.source, self.content.transform)
+            return compare.cached(self.content.reference, self.content.source, self.content.transform)
         except ValueError as error:
             return _not_scored(str(error))
 
 
-@dataclass
+@dataclass(eq=False)
 class _FeatureCloud:
     """A cloud of features, which holds on to the dense cloud with the same header once that has come."""
 
     input_name: str
     cloud: Cloud
     points: Cloud | None = None
+    number: int = 0  # Counts the sources, bad ones included.
+    cached: CachedScan | None = None
 
     @property
     def header(self) -> Header:
@@ -76,11 +86,13 @@ class _FeatureCloud:
         return POINTS_INPUT_OF[self.input_name]
 
 
-class _Waiting(NamedTuple):
-    """A source that has not been paired yet, and the scan `scan_gap` before it, if there was one."""
+@dataclass
+class _Waiting:
+    """A source that has not been paired yet, with the scan `scan_gap` before it and its keyframe, if it has those."""
 
     source: _FeatureCloud
     earlier: _FeatureCloud | None
+    reference: _FeatureCloud | None
     arrival_time: float
 
 
@@ -90,11 +102,9 @@ class Pairing:
     def __init__(self, setup: MatchSetup, is_published: Callable[[str], bool]) -> None:
         self._setup = setup
         self._is_published = is_published
-        self._transforms = Transforms(setup)
-        self.tree = TransformTree()
-        self._odometry = Odometry(setup, self.tree)
-        self._tf_poses = TfPoses(setup, self.tree)
-        self._reference: _FeatureCloud | None = None
+        self.poses = PoseSources(setup, is_published)
+        self._references: deque[_FeatureCloud] = deque(maxlen=2)  # Newest first.
+        self._source_count = 0
         self._earlier_sources: deque[_FeatureCloud] = deque(maxlen=setup.scan_gap)
         self._waiting: deque[_Waiting] = deque()
         self._recent_points: dict[str, deque[Cloud]] = {  # Newest first.
@@ -109,15 +119,14 @@ class Pairing:
         for name in feature_inputs:
             if self._is_published(POINTS_INPUT_OF[name]):
                 needed.append(POINTS_INPUT_OF[name])
-        pose_origin = self._pose_origin()
-        if pose_origin != IDENTITY:
-            needed.append(pose_origin)
+        if pose_input := self.poses.needed_input():
+            needed.append(pose_input)
         return needed
 
     def add(self, name: str, item: Cloud | Pose, now: float) -> None:
         """Take a message of the input with this name."""
         if isinstance(item, Pose):
-            self._add_pose(name, item)
+            self.poses.add(name, item)
         elif name == SOURCE:
             self._add_source(item, now)
         elif name == REFERENCE:
@@ -129,10 +138,11 @@ class Pairing:
         """In order, each source that has all it needs or has waited long enough."""
         while self._waiting:
             waiting = self._waiting[0]
+            may_wait = now - waiting.arrival_time < self._setup.max_wait
             try:
-                pair = self._pair(waiting)
+                pair = self._pair(waiting, may_wait)
             except NotYetError as error:
-                if now - waiting.arrival_time < self._setup.max_wait:
+                if may_wait:
                     return
                 pair = Pair(waiting.source.header, str(error))
             except ValueError as error:
@@ -141,33 +151,45 @@ class Pairing:
             if pair is not None:
                 yield pair
 
-    def _add_pose(self, name: str, pose: Pose) -> None:
-        if name == TRANSFORM:
-            self._transforms.add(pose)
-        else:
-            self._odometry.add(pose)
-
     def _add_source(self, cloud: Cloud, now: float) -> None:
         source = self._with_recent_points(SOURCE, cloud)
+        source.number = self._source_count
+        self._source_count += 1
         history = self._earlier_sources
         if history and source.header.stamp < history[-1].header.stamp:  # A bag has looped.
             history.clear()
         earlier = history[0] if len(history) == self._setup.scan_gap else None
-        self._waiting.append(_Waiting(source, earlier, now))
+        self._waiting.append(_Waiting(source, earlier, self._keyframe_for(cloud), now))
         # A bad scan stays out of the history, so that it spoils only its own pair.
         if isinstance(cloud.content, Scan) and cloud.content.has_usable_row():
             history.append(source)
 
+    def _keyframe_for(self, source: Cloud) -> _FeatureCloud | None:
+        """The newest reference, or the one before it if the source itself has just been made the keyframe."""
+        if len(self._references) > 1 and self._references[0].cloud.is_copy_of(source):
+            return self._references[1]
+        return self._references[0] if self._references else None
+
     def _add_reference(self, cloud: Cloud) -> None:
-        self._reference = self._with_recent_points(REFERENCE, cloud)
-        self._odometry.hold(cloud.header.stamp)
-        self.tree.hold(cloud.header.stamp)
+        reference = self._with_recent_points(REFERENCE, cloud)
+        self._references.appendleft(reference)
+        self.poses.hold(cloud.header.stamp)
+        for waiting in self._waiting:
+            # A source's pose may refer to a keyframe that was delivered late, but not to one that was made after it.
+            source = waiting.source.cloud
+            was_made_before = cloud.header.stamp <= source.header.stamp and not cloud.is_copy_of(source)
+            if waiting.reference is None or was_made_before:
+                waiting.reference = reference
 
     def _add_points(self, name: str, points: Cloud) -> None:
-        self._recent_points[name].appendleft(points)
+        recent = self._recent_points[name]
+        if name == SOURCE_POINTS and recent and recent[0].header == points.header and not points.is_copy_of(recent[0]):
+            points = Cloud(points.header, "several scans have this stamp: stamp each with its own time")
+        recent.appendleft(points)
         for features in self._held_features():
             if features.points_input == name and features.header == points.header:
                 features.points = points
+                features.cached = None
 
     def _with_recent_points(self, name: str, cloud: Cloud) -> _FeatureCloud:
         for points in self._recent_points[POINTS_INPUT_OF[name]]:
@@ -176,29 +198,37 @@ class Pairing:
         return _FeatureCloud(name, cloud)
 
     def _held_features(self) -> Iterator[_FeatureCloud]:
-        if self._reference is not None:
-            yield self._reference
+        yield from self._references
         yield from self._earlier_sources
         for waiting in self._waiting:
-            yield waiting.source
+            yield from filter(None, (waiting.source, waiting.earlier, waiting.reference))
 
-    def _pair(self, waiting: _Waiting) -> Pair | None:
+    def _pair(self, waiting: _Waiting, may_wait: bool) -> Pair | None:
         """None for the first scans, which have no earlier one to be compared with."""
-        source_scan = self._scan_with_points(waiting.source)
+        source = waiting.source
+        source_scan = self._cached_scan(source)
+        scans_apart = None
         if self._uses_reference():
-            if self._reference is None:
+            if waiting.reference is None:
                 raise NotYetError(f"nothing has come on {REFERENCE}")
-            reference = self._reference
+            reference = waiting.reference
         elif waiting.earlier is not None:
             reference = waiting.earlier
-        elif source_scan.has_usable_row():
+            scans_apart = source.number - reference.number
+        elif source_scan.scan.has_usable_row():
             return None
         else:
             raise ValueError(f"{SOURCE} has only NaN, infinite or all-zero rows")
 
-        reference_scan = self._scan_with_points(reference)
-        transform = self._transform_between(reference.header, waiting.source.header)
-        return Pair(waiting.source.header, PosedScans(reference_scan, source_scan, transform))
+        reference_scan = self._cached_scan(reference)
+        transform = self.poses.between(reference.header, source.header, scans_apart, may_wait)
+        return Pair(source.header, PosedScans(reference_scan, source_scan, transform))
+
+    def _cached_scan(self, features: _FeatureCloud) -> CachedScan:
+        scan = self._scan_with_points(features)
+        if features.cached is None:
+            features.cached = CachedScan(scan)
+        return features.cached
 
     def _scan_with_points(self, features: _FeatureCloud) -> Scan:
         """The scan needs its dense cloud only if those are published."""
@@ -212,31 +242,11 @@ class Pairing:
             raise NotYetError(f"no cloud on {points_input} for the features in {features.header}: {detail}")
         return scan
 
-    def _transform_between(self, reference: Header, source: Header) -> Transform:
-        pose_origin = self._pose_origin()
-        if pose_origin == TRANSFORM:
-            return self._transforms.between(reference, source)
-        if pose_origin == ODOM:
-            return self._odometry.between(reference, source)
-        if pose_origin == TF:
-            return self._tf_poses.between(reference, source)
-        return identity_between(reference, source)
-
     def _uses_reference(self) -> bool:
         """Whether sources are scored against the reference input, rather than against earlier sources."""
         if self._setup.against == "auto":
-            return self._reference is not None or self._is_published(REFERENCE)
+            return bool(self._references) or self._is_published(REFERENCE)
         return self._setup.against == "reference"
-
-    def _pose_origin(self) -> str:
-        """TRANSFORM, ODOM, TF or IDENTITY."""
-        if self._setup.pose == "tf":
-            return TF
-        if self._setup.pose == "auto":
-            if not any(map(self._is_published, (TRANSFORM, ODOM))) and any(map(self._is_published, TF_INPUTS)):
-                return TF
-            return TRANSFORM if self._is_published(TRANSFORM) else ODOM
-        return self._setup.pose
 
 
 def _scan_in(cloud: Cloud, input_name: str) -> Scan:

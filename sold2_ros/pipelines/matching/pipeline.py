@@ -20,7 +20,7 @@ class MatchPipeline:
     def add(self, name: str, record: Record) -> None:
         """Takes a message of the input with that name. Raises ValueError if it cannot be deserialised."""
         if name in TF_INPUTS:
-            add_tf(self._pairing.tree, name, record)
+            add_tf(self._pairing.poses.tree, name, record)
         else:
             item = read_input(name, decoded(record), self._setup)
             self._pairing.add(name, item, record.time / 1e9)

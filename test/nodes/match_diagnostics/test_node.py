@@ -1,4 +1,5 @@
 import math
+import os
 import signal
 
 import numpy as np
@@ -8,7 +9,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import PointCloud2
 from visualization_msgs.msg import MarkerArray
 
-from sold2_ros.clouds.scan import Comparer
+from sold2_ros.clouds.comparer import Comparer
 from sold2_ros.clouds.settings import MatchSetup, Scoring, Thresholds
 from sold2_ros.messages import compose
 from sold2_ros.messages.cdr import serialised
@@ -17,7 +18,7 @@ from sold2_ros.nodes.common.tf import has_tf2_msgs
 from sold2_ros.pipelines.matching.offline import score_recording
 from sold2_ros.recordings.recording import Recording
 from support.ros import executable
-from support.scans import MOUNT_PARAMETERS, SECOND, view, write_scan_bag
+from support.scans import MOUNT_PARAMETERS, SECOND, needs_open3d, view, write_lidar_bag, write_scan_bag
 
 REF, SRC = view(np.eye(4), 0), view(np.eye(4), 1)
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
@@ -29,6 +30,13 @@ def listening(probe):
     for name, kind in {"report": DiagnosticArray, "matches": MarkerArray, "node_loss": PointCloud2}.items():
         probe.node.create_subscription(kind, f"match_diagnostics/{name}", probe.received[name].append, 100)
     probe.node.create_subscription(DiagnosticArray, "/diagnostics", probe.received["summary"].append, 100)
+
+
+@pytest.fixture
+def without_tf2_msgs(tmp_path):
+    """The environment of a process that cannot import it."""
+    (tmp_path / "sitecustomize.py").write_text("import sys\nsys.modules['tf2_msgs'] = None\n")
+    return os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, [str(tmp_path), os.environ.get("PYTHONPATH")]))}
 
 
 def figures(report):
@@ -62,12 +70,11 @@ def node(start, probe):
         ("transform", {}, 3),
         ("odom", MOUNT_PARAMETERS, 2),
         ("identity", {"pose": "identity"}, 3),
-        pytest.param("tf", {}, 2, marks=needs_tf2_msgs),
     ],
 )
-def test_a_replayed_bag_is_scored_in_each_pose_mode(start, probe, tmp_path, mode, parameters, pairs):
+def test_a_replayed_bag_is_scored_in_each_pose_mode(start, probe, tmp_path, without_tf2_msgs, mode, parameters, pairs):
     bag = write_scan_bag(tmp_path / "bag", mode)
-    start(executable("match_diagnostics_node", probe.namespace, **parameters))
+    start(executable("match_diagnostics_node", probe.namespace, **parameters), env=without_tf2_msgs)
     probe.meet("match_diagnostics")
     start(executable("bag_player", probe.namespace, bag=bag))
     probe.spin_until(lambda: all(len(probe.received[name]) == pairs for name in ("report", "matches", "node_loss")))
@@ -96,13 +103,34 @@ def test_a_replayed_bag_is_scored_in_each_pose_mode(start, probe, tmp_path, mode
     assert np.abs(markers["right"][1::2] - markers["right"][::2] - (0, 0, 3)).max() < 0.3  # Aligned, and lifted.
 
 
+@needs_tf2_msgs
+@needs_open3d
+def test_a_looping_bag_of_raw_scans_and_tf_gives_the_offline_reports_on_every_lap(start, probe, tmp_path):
+    bag = write_lidar_bag(tmp_path / "bag", scans=4)
+    start(executable("match_diagnostics_node", probe.namespace, preset="lidar", max_wait=5))
+    probe.meet("match_diagnostics")
+    start(executable("bag_player", probe.namespace, bag=bag, loop=True))
+    setup = MatchSetup(preset="lidar")
+    times, offline = score_recording(Recording(bag), setup, Comparer(setup.scoring(), Thresholds(), False, "cpu"))
+    expected = {round(time, 3): report for time, report in zip(times, offline, strict=True)}
+
+    def seconds():
+        return [round(r.header.stamp.sec + r.header.stamp.nanosec / 1e9, 3) for r in probe.received["report"]]
+
+    probe.spin_until(lambda: len(seconds()) > len(expected) + 1)  # Into the second lap.
+    for time, report in zip(seconds(), probe.received["report"], strict=True):
+        assert report.status[0].level == OK, report.status[0].message
+        assert report.status[0].message.endswith("Features: FPFH computed from the points.")
+        assert figures(report) == pytest.approx(expected[time].figures(), rel=1e-3)
+
+
 def test_each_bad_cloud_gets_its_cause_and_the_next_is_scored(node, probe):
     source = probe.publisher(PointCloud2, "source/features")
     truncated, no_xyz, huge = (cloud(*SRC[:2]) for _ in range(3))
     truncated.data, no_xyz.fields, huge.width = truncated.data[:100], no_xyz.fields[3:], 30_000
     some_lost = np.where(np.arange(len(SRC.positions))[:, None] < 9, np.nan, SRC.positions)
     for message, level, cause in [
-        (cloud(SRC.positions + 50, SRC.features), WARN, "do not overlap"),
+        (cloud(SRC.positions + 50, SRC.features), ERROR, "The pose is wrong by"),
         (cloud(SRC.positions[:0], SRC.features[:0]), ERROR, "the cloud is empty"),
         (cloud(SRC.positions, SRC.features * np.nan), ERROR, "NaN"),
         (cloud(SRC.positions, SRC.features * 0), ERROR, "all-zero"),
@@ -151,14 +179,13 @@ def test_the_summary_follows_the_reports_and_goes_stale(node, probe):
     probe.spin_until(lambda: says(DiagnosticStatus.STALE, f"Nothing on {probe.namespace}/source/features for"), 5)
 
 
-def test_a_missing_pose_is_named_in_the_report_and_the_summary(start, probe):
-    start(executable("match_diagnostics_node", probe.namespace))
+def test_a_missing_pose_is_named_in_the_report_and_the_summary(start, probe, without_tf2_msgs):
+    start(executable("match_diagnostics_node", probe.namespace, pose="odom"), env=without_tf2_msgs)
     source = probe.publisher(PointCloud2, "source/features")
     source.publish(serialised(cloud(*REF[:2], second=6)))
     status = score(probe, source, cloud(*SRC[:2], second=7))
-    assert (status.level, status.message) == (
-        ERROR,
-        "Not scored: no odometry for the cloud in 'map' at 6.000 s: none has come.",
-    )
+    assert status.level == ERROR
+    assert "The loss needs a pose: no odometry for the cloud in 'map' at 6.000 s: none has come." in status.message
+    assert figures(probe.received["report"][-1])["inliers"] > 100
     silent = f"Nothing on {probe.namespace}/odom yet. It has no publisher. Topics of its kind: none."
     probe.spin_until(lambda: silent in [summary.status[0].message for summary in probe.received["summary"]], 5)
