@@ -3,6 +3,6 @@
   ros__parameters:
     preset: indoor
     pose: auto
-    # A LiDAR 0.4 m above odometry's child frame:
+    # Without TF, a LiDAR 0.4 m above odometry's child frame:
     # mount_frame: lidar
     # mount_z: 0.4

@@ -127,14 +127,15 @@ def _match_bag(options: argparse.Namespace, form: str, setup: MatchSetup, compar
 def _refuse_unused_inputs(options: argparse.Namespace, setup: MatchSetup, present: Collection[str]) -> None:
     from sold2_ros.pipelines.matching.pipeline import MatchPipeline
 
-    needed = MatchPipeline(setup, is_published=lambda name: name in present).needed_inputs()
+    pipeline = MatchPipeline(setup, is_published=lambda name: name in present)
+    pose_origin = pipeline.pose_origin()
     for name, flags in FLAGS_BY_INPUT.items():
-        if name not in needed:
+        if name != pose_origin:
             topic_flags = [] if name == TF else [name]
             refuse_flags(options, [*topic_flags, *flags], f"unless the pose comes from {short_name(name)}: see --pose")
-    if TF not in needed and "odom" not in needed:  # Odometry takes the sensor's mounting from TF.
+    if pose_origin not in (TF, "odom"):  # Odometry takes the sensor's mounting from TF.
         refuse_flags(options, TF_INPUTS, "unless the pose comes from tf or odom: see --pose")
-    if "reference/features" in needed:
+    if "reference/features" in pipeline.needed_inputs():
         refuse_flags(options, ["scan_gap"], "against the reference: see --against")
     else:
         refuse_flags(options, ["reference/features", "reference/points"], "against an earlier scan: see --against")

@@ -24,7 +24,7 @@ class WrongScale(NamedTuple):
         if self.is_wrong_unit:
             advice = "Clouds must be in metres: convert these if they are in millimetres"
         elif self.spacing > self.setting:
-            advice = "Raise radius and node_voxel, as the preset lidar does for outdoor scans"
+            advice = "Raise radius and node_voxel. The preset lidar has 0.2 m and 1.6 m"
         elif self.setting_name == "node_voxel":
             advice = "Lower node_voxel, as the preset indoor does for rooms, or set pool if the features are dense"
         else:

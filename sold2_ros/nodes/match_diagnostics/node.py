@@ -26,7 +26,7 @@ from sold2_ros.pipelines.matching.outputs import matches_message, node_loss_mess
 from sold2_ros.pipelines.matching.pairing import REFERENCE, REFERENCE_POINTS, Pair
 from sold2_ros.pipelines.matching.pipeline import MatchPipeline
 from sold2_ros.pipelines.matching.pose_sources import ODOM, TRANSFORM
-from sold2_ros.recordings.topics import MATCH_INPUTS, TF_INPUTS
+from sold2_ros.recordings.topics import MATCH_INPUTS, TF_INPUTS, TF_STATIC
 from sold2_ros.runtime.device import choose_device
 
 OUTPUTS = {"report": DIAGNOSTIC_ARRAY, "matches": MARKER_ARRAY, "node_loss": POINT_CLOUD}
@@ -34,6 +34,7 @@ CLOUD_DEPTH, POSE_DEPTH, OUTPUT_DEPTH = 10, 200, 10
 BACKLOG_SECONDS = 1.0  # Scans that waited for one late pose become ready together. Older ones give way to new.
 TICK_SECONDS = 0.1
 PAIRS, SKIPPED = "pairs", "skipped"  # The events that /diagnostics counts.
+LATCHED_INPUTS = (REFERENCE, REFERENCE_POINTS, TF_STATIC)
 AVERAGED_FIGURES = ("loss", "auc", "pir", "rotation_error", "translation_error")
 
 
@@ -92,7 +93,7 @@ class MatchDiagnosticsNode(ManagedNode):
 
     def _silences(self) -> str:
         names = self._pipeline.needed_inputs()
-        sentences = [self.silence(name, comes_once=name in (REFERENCE, REFERENCE_POINTS)) for name in names]
+        sentences = [self.silence(name, comes_once=name in LATCHED_INPUTS) for name in names]
         return " ".join(sentence for sentence in sentences if sentence)
 
     def _is_published(self, name: str) -> bool:

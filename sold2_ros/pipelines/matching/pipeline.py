@@ -31,3 +31,7 @@ class MatchPipeline:
 
     def needed_inputs(self) -> list[str]:
         return self._pairing.inputs()
+
+    def pose_origin(self) -> str:
+        """The input that poses come from, or the `pose` setting if that needs no input."""
+        return self._pairing.poses.origin()

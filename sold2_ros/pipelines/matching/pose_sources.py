@@ -41,6 +41,8 @@ class PoseSources:
         origin = self.origin()
         if origin in (IDENTITY, NONE) or (self._setup.pose == "auto" and not self._is_published(origin)):
             return None
+        if origin == TF and not self._is_published(TF) and self._is_published(TF_STATIC):
+            return TF_STATIC  # That is enough between two sensors of one robot.
         return origin
 
     def add(self, name: str, pose: Pose) -> None:
