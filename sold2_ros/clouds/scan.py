@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from numpy.typing import NDArray
 
@@ -23,3 +24,10 @@ class Scan(NamedTuple):
         if self.features is not None:
             is_usable &= usable_rows(torch.from_numpy(self.features))
         return bool(is_usable.any())
+
+    def has_same_rows_as(self, other: "Scan") -> bool:
+        if not np.array_equal(self.positions, other.positions, equal_nan=True):
+            return False
+        if self.features is None or other.features is None:
+            return self.features is other.features
+        return np.array_equal(self.features, other.features, equal_nan=True)

@@ -15,7 +15,8 @@ from sold2_ros.clouds.settings import MatchSetup
 from sold2_ros.clouds.superpoints import CachedScan
 from sold2_ros.geometry.rigid import Transform
 from sold2_ros.geometry.trajectory import Header, NotYetError, Pose
-from sold2_ros.pipelines.matching.pose_sources import PoseSources
+from sold2_ros.pipelines.matching.pose_sources import ODOM, PoseSources
+from sold2_ros.recordings.topics import TF
 
 # The names of the inputs that are clouds.
 SOURCE = "source/features"
@@ -36,12 +37,12 @@ class Cloud(NamedTuple):
     content: Scan | Problem
 
     def is_copy_of(self, other: "Cloud") -> bool:
-        """Whether both have the same stamp and the same points."""
+        """Whether both have the same stamp, points and descriptors."""
         if self.header.stamp != other.header.stamp:
             return False
         if isinstance(self.content, Problem) or isinstance(other.content, Problem):
             return False
-        return np.array_equal(self.content.positions, other.content.positions, equal_nan=True)
+        return self.content.has_same_rows_as(other.content)
 
 
 class PosedScans(NamedTuple):
@@ -221,6 +222,9 @@ class Pairing:
             raise ValueError(f"{SOURCE} has only NaN, infinite or all-zero rows")
 
         reference_scan = self._cached_scan(reference)
+        is_own_keyframe = reference.header == source.header and reference.cloud.is_copy_of(source.cloud)
+        if is_own_keyframe and self.poses.origin() in (ODOM, TF):  # The first keyframe is often the first scan.
+            return Pair(source.header, PosedScans(reference_scan, source_scan, np.eye(4)))
         transform = self.poses.between(reference.header, source.header, scans_apart, may_wait)
         return Pair(source.header, PosedScans(reference_scan, source_scan, transform))
 

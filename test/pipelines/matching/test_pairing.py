@@ -251,3 +251,8 @@ def test_a_source_keeps_the_keyframe_that_its_transform_leads_to(keyframe, comes
 def test_a_scan_is_prepared_once_for_both_of_its_pairs():
     first, second = pairs_of([(SOURCE, cloud(seconds)) for seconds in range(3)], pose="identity")
     assert first.source is second.reference
+
+
+def test_a_first_scan_that_is_its_own_keyframe_is_not_taken_for_a_repeated_stamp():
+    (found,) = outcomes([MOUNTING, *tf(1, 2), (REFERENCE, cloud(1.5)), (SOURCE, cloud(1.5))])
+    np.testing.assert_array_equal(found, np.eye(4))
