@@ -14,7 +14,7 @@ demo: export RECORDING := $(or $(value INPUT),room)
 demo: $(VENV)/installed
 	$(IN_VENV) -m sold2_ros.cli demo $(ARGS) -- "$$RECORDING"
 
-test: $(VENV)/installed
+test: $(VENV)/tf2_msgs
 	$(IN_VENV) -m ruff check .
 	$(IN_VENV) -m ruff format --check .
 	$(IN_VENV) -m mypy
@@ -41,6 +41,10 @@ $(VENV)/installed: requirements.txt requirements-kernels.txt setup.py
 	$(PYTHON) -m venv $(VENV)
 	$(IN_VENV) -m pip install --requirement requirements.txt
 	$(IN_VENV) -m pip install --no-deps --editable .
+	touch $@
+
+$(VENV)/tf2_msgs: $(VENV)/installed
+	$(IN_VENV) test/support/build_tf2_msgs.py
 	touch $@
 
 $(JAZZY)/installed: requirements-jazzy.txt setup.py

@@ -47,7 +47,14 @@ setup(
         "tqdm>=4.57",
         "zstandard>=0.22",
     ],
-    extras_require={"test": ["pytest"]},
+    extras_require={
+        "clouds": [
+            "open3d-cpu>=0.20; platform_machine == 'x86_64'",
+            "open3d>=0.20; platform_machine != 'x86_64'",
+            "python-neo-lzf",
+        ],
+        "test": ["pytest"],
+    },
     entry_points={
         "console_scripts": [
             f"sold2 = {NAME}.cli:main",
