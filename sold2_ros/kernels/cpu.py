@@ -12,6 +12,7 @@ from typing import Any
 import numba
 import numpy as np
 import torch
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 from sold2_ros.kernels.compiled import cached_on_disk
@@ -74,6 +75,7 @@ def _compiled(name: str, body: Callable[..., None]) -> Callable[..., None]:
             _fetch_and_add(launches, 1)  # Only now is the GIL free for the helpers, who are waiting for this.
         # A thread begins with its own run of indices, whose pixels are in its cache, and then helps the others.
         threads = len(counters) - 1
+        borrowed = _uncounted(arguments)
         chunk = count // (CHUNKS * threads) + 1
         for turn in range(threads):
             owner = (thread + turn) % threads
@@ -84,7 +86,7 @@ def _compiled(name: str, body: Callable[..., None]) -> Callable[..., None]:
                     break
                 last = min(first + chunk, stop)
                 for index in range(first, last):
-                    body(index, *arguments)
+                    body(index, *borrowed)
                 _fetch_and_add(counters[FINISHED], last - first)
         if thread == CALLER:
             _spin_until(counters[FINISHED], count)
@@ -100,6 +102,23 @@ def _spin_until(counter: Any, value: int) -> None:
     for _ in range(MAX_SPINS):
         if _fetch_and_add(counter, 0) >= value:
             return
+
+
+@intrinsic
+def _uncounted(_: Any, arguments: Any) -> Any:
+    """The same arguments, but their arrays count no references. Each call of a helper would count, atomically."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        members = []
+        for kind, member in zip(arguments, cgutils.unpack_tuple(builder, values[0]), strict=True):
+            if isinstance(kind, numba.types.Array):
+                array = context.make_array(kind)(context, builder, member)
+                array.meminfo = cgutils.get_null_value(array.meminfo.type)
+                member = array._getvalue()
+            members.append(member)
+        return context.make_tuple(builder, arguments, members)
+
+    return arguments(arguments), emit
 
 
 @intrinsic

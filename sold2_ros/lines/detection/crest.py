@@ -6,6 +6,8 @@ For a steep line (u, v) is (y, x), otherwise (x, y).
 
 from sold2_ros.kernels import Array, f32, floor, scalar, unsigned
 
+Triple = tuple[float, float, float]
+
 # A crest's curvature over its height. A flatter top is a ripple along another ridge, and would grow into a rung.
 MIN_SHARPNESS = f32(0.2)
 
@@ -37,20 +39,20 @@ def at(image: Array, steep: bool, u: int, v: int) -> float:
 
 
 @scalar
+def across(image: Array, steep: bool, u: int, v: int) -> Triple:
+    """The pixels at v - 1, v and v + 1."""
+    return at(image, steep, u, v - 1), at(image, steep, u, v), at(image, steep, u, v + 1)
+
+
+@scalar
 def crest_near(heatmap: Array, steep: bool, u: int, guess: float) -> tuple[float, float]:
     """The v and the height of the crest within a pixel or so of `guess`. The height is 0 if there is none."""
-    v = floor(guess + f32(0.5))
-    before, peak, after = at(heatmap, steep, u, v - 1), at(heatmap, steep, u, v), at(heatmap, steep, u, v + 1)
-    if peak < max(before, after):
-        if after > before:
-            v += 1
-            before, peak, after = peak, after, at(heatmap, steep, u, v + 1)
-        else:
-            v -= 1
-            before, peak, after = at(heatmap, steep, u, v - 1), before, peak
-        if peak < max(before, after):
-            return guess, f32(0)
-    if not is_sharp(before, peak, after):
+    nearest = floor(guess + f32(0.5))
+    below, middle, above = across(heatmap, steep, u, nearest)
+    # Arithmetic and not a branch, because a processor cannot predict on which side the crest lies.
+    v = nearest + (above > max(middle, below)) - ((below > middle) & (below >= above))
+    before, peak, after = across(heatmap, steep, u, v)
+    if peak < max(before, after) or not is_sharp(before, peak, after):
         return guess, f32(0)
     # The vertex of the parabola through the three values.
     curvature = (peak - before) + (peak - after)

@@ -17,6 +17,7 @@ from sold2_ros.lines.segments import Segments
 from sold2_ros.lines.settings import Settings
 from sold2_ros.runtime.forks import fork_safe
 
+MIN_RIDGE_PIXELS = 4  # A weaker candidate is a speck, and is not worth the later stages' time.
 SCORE_COLUMN = 4  # Of a table of scored candidates, after x1, y1, x2 and y2.
 
 
@@ -59,7 +60,7 @@ def _lines_along_ridges(
 ) -> tuple[Tensor, Tensor]:
     candidates, strengths = trace_ridges(heatmap, settings, capacity)
     anchor_on_junctions(candidates, junction_map, settings.anchor_radius)
-    is_live = strengths > 0
+    is_live = strengths > MIN_RIDGE_PIXELS * settings.ridge_threshold
     if settings.suppress_candidates:
         is_live = not_covered(candidates, strengths, is_live, settings.suppression_distance)
     scores = verify(candidates, is_live, heatmap, refined, settings)

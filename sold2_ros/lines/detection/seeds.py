@@ -7,7 +7,7 @@ from torch import Tensor
 
 from sold2_ros.kernels import Array, Bool3d, Byte2d, Float2d, f32, i32, lane_range, scalar, warp_kernel
 from sold2_ros.kernels.lists import true_indices
-from sold2_ros.lines.detection.crest import at, extent, is_sharp, pixel
+from sold2_ros.lines.detection.crest import Triple, across, extent, is_sharp, pixel
 
 MAX_SLOPE = f32(1.2)  # A little over 1, so that a diagonal is seeded from rows and columns rather than from neither.
 
@@ -58,10 +58,7 @@ def _mark(row: int, heatmap: Float2d, walked: Byte2d, spacing: int, threshold: f
 
 @scalar
 def _is_new_crest(heatmap: Array, walked: Array, steep: bool, u: int, v: int, threshold: float) -> bool:
-    _, breadth = extent(heatmap, steep)
-    before = heatmap[pixel(steep, u, max(v - 1, 0))]
-    peak = heatmap[pixel(steep, u, v)]
-    after = heatmap[pixel(steep, u, min(v + 1, breadth - 1))]
+    before, peak, after = across(heatmap, steep, u, v)
     # With `and`, each test would be a branch that the processor cannot predict.
     is_crest = (peak > max(threshold, before)) & (peak >= after) & is_sharp(before, peak, after)
     return bool(is_crest & (walked[pixel(steep, u, v)] == 0))
@@ -70,14 +67,23 @@ def _is_new_crest(heatmap: Array, walked: Array, steep: bool, u: int, v: int, th
 @scalar
 def ridge_slope(heatmap: Array, steep: bool, u: int, v: int) -> float:
     """dv/du along the direction in which the heatmap curves least: an eigenvector of its Hessian."""
-    uu, vv, uv = f32(0), f32(0), f32(0)
-    for du in range(-1, 2):
-        for dv in range(-1, 2):
-            value = at(heatmap, steep, u + du, v + dv)
-            uu += value * f32((3 * du * du - 2) * (2 - dv * dv))
-            vv += value * f32((3 * dv * dv - 2) * (2 - du * du))
-            uv += value * f32(du * dv)
+    previous = across(heatmap, steep, u - 1, v)
+    own = across(heatmap, steep, u, v)
+    following = across(heatmap, steep, u + 1, v)
+    uu = _smoothed(previous) - f32(2) * _smoothed(own) + _smoothed(following)
+    vv = _curvature(previous) + f32(2) * _curvature(own) + _curvature(following)
+    uv = (following[2] - following[0]) - (previous[2] - previous[0])
     if uu <= vv and uv == 0:
         return f32(math.inf)
     difference, twice_uv = uu - vv, f32(2) * uv
     return twice_uv / (difference + math.sqrt(difference * difference + twice_uv * twice_uv) + f32(1e-9))
+
+
+@scalar
+def _smoothed(values: Triple) -> float:
+    return values[0] + f32(2) * values[1] + values[2]
+
+
+@scalar
+def _curvature(values: Triple) -> float:
+    return values[0] - f32(2) * values[1] + values[2]

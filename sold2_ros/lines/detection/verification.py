@@ -21,6 +21,7 @@ from sold2_ros.kernels import (
 from sold2_ros.lines.settings import Settings
 
 SAMPLES = 64
+MIN_RIDGE_SAMPLES = 16  # A ridge candidate takes one for each pixel of its length, from this many to all of them.
 # The samples start in the middle and jump about. Neighbours tend to agree, so this order refuses a candidate sooner.
 SAMPLE_STRIDE = 25  # With no factor in common with SAMPLES, so that every place is visited.
 SAMPLE_ORDER = (SAMPLES // 2 + SAMPLE_STRIDE * np.arange(SAMPLES)) % SAMPLES
@@ -37,10 +38,9 @@ def verify(candidates: Tensor, is_live: Tensor, heatmap: Tensor, refined: Tensor
     A score is taken on the raw heatmap, because refinement lifts most lines to the same height.
     """
     scores = heatmap.new_empty(len(candidates))
-    allowed_misses = max_misses(settings)
-    _verify[len(candidates)](
-        candidates, is_live, heatmap, refined, settings.min_length, settings.line_threshold, allowed_misses, scores
-    )
+    min_samples = MIN_RIDGE_SAMPLES if settings.candidates == "ridge" else SAMPLES
+    limits = settings.min_length, settings.line_threshold, min_samples, max_misses(settings)
+    _verify[len(candidates)](candidates, is_live, heatmap, refined, *limits, scores)
     return scores
 
 
@@ -64,7 +64,8 @@ def _verify(
     refined: Float2d,
     min_length: float,
     threshold: float,
-    allowed_misses: int,
+    min_samples: int,
+    max_misses: int,
     scores: Float1d,
 ) -> None:
     x, y = candidates[index, 0], candidates[index, 1]
@@ -74,10 +75,12 @@ def _verify(
         scores[index] = REJECTED
         return
     radius = search_radius(heatmap, length)
+    samples = min(max(ceil(length), min_samples), SAMPLES)
+    allowed_misses = max_misses * samples // SAMPLES
     misses = 0
     peak_sum = f32(0)
     raw_peak_sum = f32(0)
-    for sample in lane_range(SAMPLES):
+    for sample in lane_range(samples):
         point = x + dx * SAMPLE_ALONG[sample], y + dy * SAMPLE_ALONG[sample]
         # Most candidates are short, and a constant reach unrolls the search.
         if radius <= f32(1):
@@ -90,8 +93,8 @@ def _verify(
         if misses > allowed_misses:
             break
     has_enough_inliers = warp_sum(misses) <= allowed_misses
-    has_high_mean = warp_sum(peak_sum) > threshold * f32(SAMPLES)
-    score = warp_sum(raw_peak_sum) / f32(SAMPLES)
+    has_high_mean = warp_sum(peak_sum) > threshold * f32(samples)
+    score = warp_sum(raw_peak_sum) / f32(samples)
     scores[index] = score if has_enough_inliers and has_high_mean else REJECTED
 
 

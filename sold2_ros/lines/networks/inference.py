@@ -47,8 +47,6 @@ class FloatInference:
 class Int8Inference:
     """A compact network on the CPU."""
 
-    device = torch.device("cpu")
-
     def __init__(self, network: CompactNet) -> None:
         self._network = network
         self._int8_network = Int8Network(with_folded_batch_norms(network))
@@ -65,9 +63,10 @@ class Int8Inference:
 
     def _fill(self, grey: NDArray[Any], junction_map: Tensor, heatmap: Tensor) -> None:
         bottom, right, is_reflected = _padding(self._network, *grey.shape)
-        border = cv2.BORDER_REFLECT_101 if is_reflected else cv2.BORDER_REPLICATE
-        padded: NDArray[Any] = cv2.copyMakeBorder(grey, 0, bottom, 0, right, border)
-        self._int8_network(padded, junction_map, heatmap)
+        if bottom or right:
+            border = cv2.BORDER_REFLECT_101 if is_reflected else cv2.BORDER_REPLICATE
+            grey = cv2.copyMakeBorder(grey, 0, bottom, 0, right, border)
+        self._int8_network(grey, junction_map, heatmap)
 
     def _fill_in_tiles(self, grey: NDArray[Any], junction_map: Tensor, heatmap: Tensor) -> None:
         """The same maps from pieces. A whole 4K frame's features are too large for the allocator to keep."""

@@ -1,6 +1,7 @@
 """The network's first layer. Its responses span more than 8 bits until they are divided by the local contrast."""
 
 import math
+from functools import lru_cache
 from typing import Any
 
 import cv2
@@ -61,9 +62,16 @@ class Stem:
 
 def _local_means(values: NDArray[np.float32]) -> NDArray[Any]:
     """Of each 3x3 square, or of its part inside the image."""
-    sums = cv2.sepFilter2D(values, -1, THREE_ONES, THREE_ONES, borderType=cv2.BORDER_CONSTANT)
-    counts = cv2.sepFilter2D(np.ones_like(values), -1, THREE_ONES, THREE_ONES, borderType=cv2.BORDER_CONSTANT)
-    return sums / counts
+    return _local_sums(values) / _local_counts(values.shape)
+
+
+def _local_sums(values: NDArray[np.float32]) -> NDArray[Any]:
+    return cv2.sepFilter2D(values, -1, THREE_ONES, THREE_ONES, borderType=cv2.BORDER_CONSTANT)
+
+
+@lru_cache(maxsize=8)
+def _local_counts(shape: tuple[int, ...]) -> NDArray[Any]:
+    return _local_sums(np.ones(shape, np.float32))
 
 
 @cpu_kernel
