@@ -6,6 +6,7 @@ from benchmarks.tables import print_peer_heading
 
 images = pictures_from_command_line()
 library.time_detector(images, "cpu")
+library.compare_int8_with_floats(images)
 stages.time_each_stage(images)
 stages.time_against_floors(images)
 print_peer_heading()
@@ -14,4 +15,5 @@ library.time_against_kornia(images, "cpu")
 matching.time_library("cpu")
 commands.time_commands(images)
 nodes.time_nodes(images)
+nodes.time_on_a_shared_computer(images)
 starting.time_starts(images)

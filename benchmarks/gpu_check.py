@@ -15,6 +15,7 @@ import torch
 
 from benchmarks import library, matching
 from benchmarks.agreement import share_differing
+from benchmarks.float_detector import float_detector
 from benchmarks.inputs import SIZES, Picture, at_size, hard_pictures, pictures
 from benchmarks.launches import time_launch
 from benchmarks.tables import print_peer_heading
@@ -41,7 +42,7 @@ class Check(NamedTuple):
 
 
 def parity(images: list[Picture], gpu: LineDetector) -> Iterator[Check]:
-    cpu = LineDetector(device="cpu")
+    cpu = float_detector("cpu")
     frames = _frames(images)
     usual_frame = frames["640x480"]
     for name, frame in frames.items():
@@ -88,7 +89,7 @@ def _check_stages(name: str, frame: Picture, cpu: LineDetector, gpu: LineDetecto
 
 def _check_two_detectors(frame: Picture, gpu: LineDetector) -> Iterator[Check]:
     """Each captures its graph while the other runs."""
-    detectors = [LineDetector(device=str(gpu.device)) for _ in range(2)]
+    detectors = [float_detector(str(gpu.device)) for _ in range(2)]
     with ThreadPoolExecutor(len(detectors)) as threads:
         results = list(threads.map(lambda detector: _replayed(detector, frame), detectors))
     yield _same("two detectors at once", results, [gpu(frame) for _ in results])
@@ -130,7 +131,7 @@ def main() -> int:
     parser.add_argument("--device", default="cuda")
     options = parser.parse_args()
     try:
-        gpu = LineDetector(device=options.device)
+        gpu = float_detector(options.device)
     except DeviceError as error:
         sys.exit(f"gpu-check: {error}")
     print(f"{gpu.device} ({gpu.device_reason}), torch {torch.__version__}")

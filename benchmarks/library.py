@@ -6,13 +6,16 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import cv2
+import numpy as np
 import safetensors.torch
 import torch
 
+from benchmarks.float_detector import float_detector
 from benchmarks.inputs import SIZES, Picture, at_size, hard_pictures
 from benchmarks.tables import print_beside_peer, print_heading, print_row
-from benchmarks.timing import mean_milliseconds, milliseconds
+from benchmarks.timing import interleaved_milliseconds, mean_milliseconds, milliseconds, on_one_core
 from sold2_ros import Camera, LineDetector, Settings, segments_from_maps
+from sold2_ros.evaluation.scores import end_gaps, found_again, side_gaps
 from sold2_ros.lines.detection.junctions import find_junctions
 from sold2_ros.lines.networks.hourglass import HourglassNet
 
@@ -27,15 +30,28 @@ FEW = 3  # The pictures that are timed where each takes long.
 def time_detector(images: list[Picture], device: str) -> None:
     detector = LineDetector(device=device)
     lsd = cv2.createLineSegmentDetector()
-    print_heading("Image to segments: ms (times as fast as LSD)", "photos", *hard_pictures())
+
+    def beside_lsd(frames: list[Picture]) -> str:
+        our_ms, lsd_ms = interleaved_milliseconds([detector, lsd.detect], frames)
+        return f"{our_ms:.1f} ({our_ms / lsd_ms:.2f})"
+
+    print_heading("Image to segments: ms (share of LSD's time)", "photos, one core", "photos", *hard_pictures())
     for width, height in SIZES:
         photos = at_size(images if width < 2000 else images[:FEW], width, height)
-        cells = []
-        for frames in (photos, *hard_pictures(width, height).values()):
-            our_ms = milliseconds(detector, frames)
-            lsd_ms = milliseconds(lsd.detect, frames)
-            cells.append(f"{our_ms:.2f} ({lsd_ms / our_ms:.2f})")
-        print_row(f"{width}x{height}", *cells)
+        with on_one_core():
+            one_core = beside_lsd(photos)
+        others = [beside_lsd(frames) for frames in (photos, *hard_pictures(width, height).values())]
+        print_row(f"{width}x{height}", one_core, *others)
+
+
+def compare_int8_with_floats(images: list[Picture]) -> None:
+    """How far the CPU's segments are from those of the float network, which a GPU runs."""
+    detectors = LineDetector(device="cpu"), float_detector("cpu")
+    pairs = [[detector(frame).endpoints.astype(float) for detector in detectors] for frame in at_size(images)]
+    print_heading("Int8 against float32", "Paired", "Mean gap, px")
+    for name, gaps in (("Across the line", side_gaps), ("At the ends", end_gaps)):
+        (paired, count), (gap, pair_count) = np.sum([found_again(*pair, gaps(*pair)) for pair in pairs], axis=0)
+        print_row(name, f"{paired / count:.1%}", f"{gap / pair_count / 2:.2f}")
 
 
 def time_variants(images: list[Picture], device: str) -> None:
@@ -44,10 +60,11 @@ def time_variants(images: list[Picture], device: str) -> None:
     batched_ms = milliseconds(detector.batch, [frames]) / len(frames)
     print_beside_peer("A batch, each image", batched_ms, "one at a time", mean_milliseconds(detector, frames))
 
-    pinhole_ms = milliseconds(detector, frames)
-    for name, camera in LENSES.items():
-        lens_ms = milliseconds(partial(detector, camera=camera), frames)
-        print_beside_peer(f"Through a {name} lens", lens_ms, "a pinhole", pinhole_ms)
+    variants = {f"Through a {name} lens": partial(detector, camera=camera) for name, camera in LENSES.items()}
+    variants["The `fine` preset"] = LineDetector(device=device, settings=Settings.fine())
+    default_ms, *variants_ms = interleaved_milliseconds([detector, *variants.values()], frames)
+    for name, variant_ms in zip(variants, variants_ms, strict=True):
+        print_beside_peer(name, variant_ms, "the default, with no lens", default_ms)
 
     large_frames = at_size(images[:FEW], 1920, 1080)
     full_size_ms = milliseconds(LineDetector(device=device, settings=Settings(max_side=1920)), large_frames)

@@ -1,6 +1,8 @@
 """The nodes, each beside the library call that it wraps."""
 
 import statistics
+import subprocess
+import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,7 +11,7 @@ import numpy as np
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 
-from benchmarks.inputs import SIZES, Picture
+from benchmarks.inputs import SIZES, Picture, at_size, in_colour
 from benchmarks.matching import report, scan_pair
 from benchmarks.processes import newest_child, peak_mebibytes
 from benchmarks.records import camera_records, scan_records, scenes
@@ -64,10 +66,21 @@ def time_nodes(images: list[Picture]) -> None:
         _time_match_diagnostics(superpoints, hertz)
 
 
-def _time_line_detector(name: str, frames: list[Picture], hertz: int) -> None:
+def time_on_a_shared_computer(images: list[Picture]) -> None:
+    """More rows for the same table."""
+    frames, hertz = in_colour(at_size(images)), 30
+    _time_line_detector(f"Lines, 640x480 at {hertz} Hz, photos, `threads:=1`", frames, hertz, threads=1)
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as busy_program:
+        try:
+            _time_line_detector(f"Lines, 640x480 at {hertz} Hz, photos, beside a busy program", frames, hertz)
+        finally:
+            busy_program.kill()
+
+
+def _time_line_detector(name: str, frames: list[Picture], hertz: int, **parameters: int) -> None:
     sent = SECONDS * hertz
     watched = Watched(camera_records(frames, sent, hertz))
-    answers = _markers(watched)
+    answers = _markers(watched, **parameters)
     library_ms = milliseconds(LineDetector(), frames, pause=1 / hertz)
     _print_result(name, answers, sent, library_ms, watched)
 
@@ -84,8 +97,8 @@ def _time_match_diagnostics(superpoints: int, hertz: int) -> None:
     _print_result(f"Matching, {superpoints:,} superpoints at {hertz} Hz", answers, pairs_sent, library_ms, watched)
 
 
-def _markers(records: Iterable[cdr.Record]) -> list[Answer]:
-    return replay(records, {"image": "image"}, {"line_detector": {}}).answers[MARKERS]
+def _markers(records: Iterable[cdr.Record], **parameters: int) -> list[Answer]:
+    return replay(records, {"image": "image"}, {"line_detector": parameters}).answers[MARKERS]
 
 
 def _latencies(answers: Iterable[Answer]) -> list[float]:

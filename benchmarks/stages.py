@@ -21,7 +21,7 @@ from sold2_ros import LineDetector, Settings
 from sold2_ros.evaluation.scores import lengths
 from sold2_ros.lines.detection import pipeline
 from sold2_ros.lines.detection.ridges import SCANLINE_SPACINGS
-from sold2_ros.lines.detection.verification import SAMPLES
+from sold2_ros.lines.networks.inference import Int8Inference
 from sold2_ros.lines.networks.weights import load_network
 
 STAGES = ("refine_heatmap", "trace_ridges", "anchor_on_junctions", "not_covered", "verify", "refine_endpoints")
@@ -30,6 +30,7 @@ FEW = 3  # The frames that are timed at full size, for one lap.
 CACHE_LINE = 64  # Bytes.
 FLOAT_BYTES = 4
 SCALAR_OPERATIONS_A_CYCLE = 4
+INT8_SPEEDUP = 2  # Over float32, with AVX2.
 WIDTH, HEIGHT = 640, 480  # For the floors.
 
 # Prints the growth of peak memory and the page faults for each frame, in a process that has done nothing else.
@@ -72,7 +73,7 @@ def time_against_floors(images: list[Picture]) -> None:
     vector_rate = _vector_operations_a_ms()
     scalar_rate = _scalar_operations_a_ms()
 
-    floors = {"network": _network_operations() / vector_rate}
+    floors = {"network": _network_operations() / (INT8_SPEEDUP * vector_rate)}
     for name, work in _work_of_stages(detector, frames, vector_speedup=vector_rate / scalar_rate).items():
         floors[name] = max(work.bytes_moved / copy_rate, work.scalar_operations / scalar_rate)
     times = _stage_times(detector, frames)
@@ -132,7 +133,7 @@ def _work_of_stages(detector: LineDetector, frames: list[Picture], vector_speedu
         ),
         "anchor_on_junctions": Work(CACHE_LINE * anchor_steps, 20 * anchor_steps),
         "not_covered": Work(CACHE_LINE * segments, sorting + 5 * segments * line_pixels / HEIGHT),
-        "verify": Work(CACHE_LINE * segments * 2 * SAMPLES, 50 * segments * SAMPLES),
+        "verify": Work(CACHE_LINE * 2 * line_pixels, 50 * line_pixels),
         "refine_endpoints": Work(CACHE_LINE * line_pixels, 35 * line_pixels),
     }
 
@@ -153,9 +154,8 @@ def _stage_times(detector: LineDetector, frames: list[Picture]) -> dict[str, flo
     for frame in frames:  # To warm up.
         detector(frame)
     timed_frames = frames * LAPS if len(frames) > FEW else frames
-    inference = detector._inference
     with ExitStack() as patches:
-        patches.enter_context(patch.object(inference, "on_device", timed("network", inference.on_device)))
+        patches.enter_context(patch.object(Int8Inference, "__call__", timed("network", Int8Inference.__call__)))
         for name in STAGES:
             patches.enter_context(patch.object(pipeline, name, timed(name, getattr(pipeline, name))))
         timed_detector = timed("all", detector)

@@ -26,7 +26,7 @@ class Sessions:
 
 class _Session:
     # Held here, because the modules' names may be gone when `__del__` runs at exit.
-    _current_process = os.getpid
+    _current_process = staticmethod(os.getpid)
     _keep_for_ever = ctypes.pythonapi.Py_IncRef
     _as_argument = ctypes.py_object
 

@@ -52,13 +52,14 @@ def label_photo(
     photo: NDArray[np.uint8], teacher: Teacher, views: int, rng: np.random.Generator
 ) -> NDArray[np.float32]:
     """(N, 2, 2) segments for a grey photo."""
-    votes = np.zeros((2, *photo.shape), np.float32)
+    height, width = photo.shape
+    votes = np.zeros((2, height, width), np.float32)
     for quarter_turns in range(views):
         to_view, size = _random_view(photo.shape, quarter_turns, rng)
         # Black round the photo would draw a frame.
         view = cv2.warpAffine(photo, to_view[:2], size, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT)
         in_photo = transformed(teacher(view), np.linalg.inv(to_view))
-        votes += draw_targets(in_photo, *photo.shape, RIDGE_WIDTH)
+        votes += draw_targets(in_photo, height, width, RIDGE_WIDTH)
     junction_map, heatmap = votes / views
     return segments_from_maps(junction_map / JUNCTION_AREA, heatmap, CONSENSUS).endpoints
 

@@ -46,7 +46,7 @@ class PlaneFit(NamedTuple):
 class Sums(NamedTuple):
     """Over some samples, where w is a sample's inverse depth less that of a nearby plane, which keeps float32 exact."""
 
-    count: float
+    n: float
     t: float
     s: float
     w: float
@@ -94,7 +94,7 @@ def fit_plane(strip: Strip, length: float) -> PlaneFit:
     limit = tolerance(_at_middle(plane))
     for refit in range(1, REFITS + 1):
         sums = _sums_of_inliers(strip, plane, limit)
-        if sums.count < min_inliers or (refit == REFITS and not _covers_both_ends(strip, plane, limit)):
+        if sums.n < min_inliers or (refit == REFITS and not _covers_both_ends(strip, plane, limit)):
             return _no_fit()
         plane, noise, leverage = _least_squares(sums, plane)
         noise = max(noise, MIN_NOISE * plane.at_start)
@@ -211,7 +211,7 @@ def _least_squares(sums: Sums, nearby: Plane) -> LeastSquares:
         change S_ts + tilt S_ss = S_sw
         at_start n + change Σt + tilt Σs = Σw
     """
-    count = np.float64(sums.count)
+    count = np.float64(sums.n)
     mean_t, mean_s, mean_w = sums.t / count, sums.s / count, sums.w / count
     scatter_tt = sums.tt - sums.t * mean_t
     scatter_ts = sums.ts - sums.t * mean_s

@@ -26,7 +26,7 @@ class FloatInference:
     def __init__(self, network: Network, device: torch.device) -> None:
         self.device = device
         self._network = with_folded_batch_norms(network)
-        self._network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._network.to(device, memory_format=torch.channels_last)
 
     def __call__(self, greys: NDArray[Any]) -> tuple[Tensor, Tensor]:
         """The junction maps and heatmaps of (B, H, W) 8-bit images of any size, left on the device."""

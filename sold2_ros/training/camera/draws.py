@@ -24,7 +24,8 @@ class Draws:
         return self.rng.uniform(*limits, self.count)
 
     def log_uniform(self, limits: tuple[float, float]) -> NDArray[np.float64]:
-        return np.exp(self.rng.uniform(*np.log(limits), self.count))
+        low, high = np.log(limits)
+        return np.exp(self.uniform((low, high)))
 
     def sometimes(self, probability: ArrayLike, limits: tuple[float, float]) -> NDArray[np.float64]:
         """A strength within the limits for some crops, and 0 for the others."""

@@ -2,6 +2,7 @@ import cv2
 import numpy as np
 import pytest
 import torch
+import torch
 from kornia.feature.sold2.sold2_detector import LineSegmentDetectionModule, prob_to_junctions
 
 from benchmarks.agreement import end_gaps, share_differing
@@ -9,6 +10,8 @@ from benchmarks.peer import kornia_segments
 from sold2_ros import Settings, segments_from_maps
 from sold2_ros.lines.detection.junctions import find_junctions
 from sold2_ros.lines.detection.refinement import refine_heatmap
+from sold2_ros.lines.networks.inference import FloatInference
+from sold2_ros.lines.networks.weights import load_network
 from support.scenes import cluttered_maps, distances_across, ideal_maps
 
 SIZES = [(480, 640), (240, 320), (333, 517), (720, 400)]
@@ -29,9 +32,11 @@ def test_same_segments_on_generated_maps(size, inlier_ratio):
 
 @pytest.mark.parametrize("inlier_ratio", [0.99, 0.9])
 @pytest.mark.parametrize(("number", "size"), [(0, (640, 480)), (10, (400, 300)), (20, (801, 603))])
-def test_same_segments_on_real_photos(data, detector, number, size, inlier_ratio):
-    photo = cv2.imread(str(sorted(data.glob("yorkurban/*.jpg"))[number]))
-    assert_same_segments(detector.maps(cv2.resize(photo, size)), inlier_ratio)
+def test_same_segments_on_real_photos(data, number, size, inlier_ratio):
+    photo = cv2.imread(str(sorted(data.glob("yorkurban/*.jpg"))[number]), cv2.IMREAD_GRAYSCALE)
+    # In int8, many junctions are equally likely, and kornia takes those in no fixed order.
+    maps = FloatInference(load_network("compact"), torch.device("cpu"))(cv2.resize(photo, size)[None])
+    assert_same_segments(torch.cat(maps).numpy(), inlier_ratio)
 
 
 @pytest.mark.parametrize("size", [*SIZES, (64, 47)])
