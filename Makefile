@@ -6,6 +6,8 @@ NO_ROS := env -u PYTHONPATH -u AMENT_PREFIX_PATH -u LD_LIBRARY_PATH -u ROS_DISTR
 	-u _ROS_WHEELS_BOOTSTRAP_COMPLETE
 IN_VENV := $(NO_ROS) $(VENV)/bin/python
 JAZZY := .venv-jazzy
+# These replay bags in real time, so they run with the cores to themselves.
+LIVE_TESTS := test/nodes test/cli/test_demo.py
 
 .PHONY: demo test test-jazzy kernels benchmark instructions gpu-check
 
@@ -18,7 +20,12 @@ test: $(VENV)/tf2_msgs
 	$(IN_VENV) -m ruff check .
 	$(IN_VENV) -m ruff format --check .
 	$(IN_VENV) -m mypy
+ifdef ARGS
 	$(IN_VENV) -m pytest $(ARGS)
+else
+	$(IN_VENV) -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(addprefix --ignore=,$(LIVE_TESTS))
+	$(IN_VENV) -m pytest $(LIVE_TESTS)
+endif
 
 test-jazzy: $(JAZZY)/installed
 	$(NO_ROS) $(JAZZY)/bin/python -m pytest test/nodes $(ARGS)

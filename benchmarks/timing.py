@@ -36,7 +36,7 @@ def milliseconds(call: Callable[[Any], object], inputs: Sequence[Any], pause: fl
 
 
 def interleaved_milliseconds(calls: Sequence[Callable[[Any], object]], inputs: Sequence[Any]) -> list[float]:
-    """The median time of each call. They take turns, a lap of the inputs at a time, so a drifting clock favours none."""
+    """The median time of each call. They take turns, a lap of the inputs at a time, so that drift favours none."""
     for call in calls:
         for _ in range(WARM_UP_CALLS):
             call(inputs[0])

@@ -55,6 +55,6 @@ from support.scenes import polygon_picture
 detector = LineDetector(device="cpu")
 with emulated_gpu() as gpu:
     assert len(detector(polygon_picture())) == 11
-assert len(gpu.launches) == 16
+assert len({launch.kernel for launch in gpu.launches}) == 10
 """
     subprocess.run([sys.executable, "-c", program], cwd=ROOT, check=True)

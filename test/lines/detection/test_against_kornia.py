@@ -2,7 +2,6 @@ import cv2
 import numpy as np
 import pytest
 import torch
-import torch
 from kornia.feature.sold2.sold2_detector import LineSegmentDetectionModule, prob_to_junctions
 
 from benchmarks.agreement import end_gaps, share_differing
