@@ -37,7 +37,8 @@ def first_model(recipe: Recipe) -> tuple[CompactNet, Settings]:
     network = load_network(recipe.init)
     if not isinstance(network, CompactNet):
         raise ValueError(f"init must be a compact model. {recipe.init} can be the teacher instead")
-    return network.train().requires_grad_(), suited_settings(recipe.init)
+    # It stays in evaluation mode, because one camera's frames would skew the batch norms' statistics.
+    return network.requires_grad_(), suited_settings(recipe.init)
 
 
 def train(photos: Sequence[Labelled], folder: Path, recipe: Recipe, device: torch.device) -> Path:
@@ -145,7 +146,8 @@ def _held_out_batches(photos: Sequence[Labelled], device: torch.device) -> list[
 
 @torch.no_grad()
 def _held_out_loss(network: CompactNet, batches: list[Batch]) -> float:
+    was_training = network.training
     network.eval()
     loss = sum(float(_loss(network, batch, consistency=0.0)) for batch in batches) / len(batches)
-    network.train()
+    network.train(was_training)
     return loss

@@ -5,7 +5,7 @@ from typing import Any
 
 from sold2_ros.setting import Checked, setting
 
-FINE_TUNING: dict[str, Any] = {"steps": 3000, "learning_rate": 0.001}
+FINE_TUNING: dict[str, Any] = {"steps": 1000, "learning_rate": 0.0003}
 
 
 @dataclass(frozen=True)

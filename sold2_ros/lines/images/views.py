@@ -26,6 +26,7 @@ Rotation = NDArray[np.float64]
 MIN_BEND = 0.5  # Pixels along the image's sides. Less than this breaks no line.
 ONE_VIEW_REACH = 1.4  # The tangent of 54 degrees. Further out, one view is mostly stretched corners.
 FACE_REACH = 1.0
+SIDE_FACE_SCALE = 0.85  # The image falls mostly on a side face's edge, where a pinhole stretches it.
 MIN_RAY_Z = np.cos(np.radians(125))  # Beyond any lens: the black corners round a fisheye's circle.
 OVERLAP = 20  # Pixels by which a face reaches into the next.
 SEAM_TOLERANCE = 1.2  # Pixels.
@@ -91,7 +92,7 @@ class ViewSet(NamedTuple):
     def _is_near_seam(self, rays: Rays) -> NDArray[np.bool_]:
         """A ray's second largest component over its largest is how far out it meets its face. A seam is at 1."""
         components = np.sort(np.abs(rays), axis=-1)
-        return components[..., 1] > components[..., 2] * (1 - 2 * OVERLAP / self.camera.fx)
+        return components[..., 1] > components[..., 2] * (1 - 2 * OVERLAP / (SIDE_FACE_SCALE * self.camera.fx))
 
 
 @lru_cache(maxsize=4)
@@ -144,10 +145,12 @@ def _view(
 ) -> View:
     """The view that just holds these points of its image plane, and a `margin` of pixels.
 
-    It has the camera's focal lengths, so it is as sharp in its middle as the raw image is in its own.
+    The view ahead has the camera's focal lengths, so it is as sharp in its middle as the raw image is in its own.
     """
     height, width = shape
-    pixels = points * (camera.fx, camera.fy)
+    scale = 1 if rotation is AHEAD else SIDE_FACE_SCALE
+    fx, fy = scale * camera.fx, scale * camera.fy
+    pixels = points * (fx, fy)
     top_left = pixels.min(axis=0) - margin
     bottom_right = pixels.max(axis=0) + margin
     extent = bottom_right - top_left
@@ -155,7 +158,7 @@ def _view(
         raise ValueError(f"no real lens has the distortion {camera.distortion}: calibrate the camera again")
 
     cx, cy = (-top_left).tolist()
-    pinhole = Camera(camera.fx, camera.fy, cx, cy)
+    pinhole = Camera(fx, fy, cx, cy)
     view_width, view_height = np.rint(extent) + 1
     view_pixels = _grid(np.arange(view_width), np.arange(view_height))
     raw_pixels = camera.pixels(pinhole.rays(view_pixels) @ rotation).astype(np.float32)
