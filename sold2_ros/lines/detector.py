@@ -7,7 +7,7 @@ from itertools import groupby, islice
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from sold2_ros.geometry.camera import Camera
 from sold2_ros.kernels.capture import CapturedWork
@@ -20,7 +20,10 @@ from sold2_ros.lines.images.working_image import rescaled, working_image
 from sold2_ros.lines.lifting.lift import lift_segments
 from sold2_ros.lines.networks.inference import fastest_inference
 from sold2_ros.lines.networks.weights import Network, load_network, suited_settings
+from sold2_ros.lines.polarity import is_backwards, turned_round
+from sold2_ros.lines.polylines import polylines_of
 from sold2_ros.lines.segments import Segments
+from sold2_ros.lines.selection import best_supported, cut_at_mask, working_mask
 from sold2_ros.lines.settings import Settings
 from sold2_ros.runtime.device import choose_device
 from sold2_ros.runtime.forks import fork_safe
@@ -64,16 +67,23 @@ class LineDetector:
         self._set_up(pickle.loads(network), device, settings)
 
     @fork_safe
-    def __call__(self, image: NDArray[Any], camera: Camera | None = None) -> Segments:
-        """With the `camera` of a distorted image, an edge that is straight in the world is one segment."""
+    def __call__(self, image: NDArray[Any], camera: Camera | None = None, mask: ArrayLike | None = None) -> Segments:
+        """With the `camera` of a distorted image, an edge that is straight in the world is one segment.
+
+        `mask` has the image's height and width, and is not 0 where lines are wanted.
+        """
         settings = self.settings  # Another thread may replace them during the call.
         grey = working_image(image, settings.max_side, settings.enlargement)
+        wanted = None if mask is None else working_mask(mask, image.shape, grey.shape)
         view_set = None if camera is None else pinhole_views(camera, image.shape[:2], grey.shape, self.device)
         if view_set is None:
             (found,) = self._graphs.segments(grey[None], settings)
         else:
             found = self._segments_in_views(grey, view_set, settings)
-        return _in_pixels_of(image, grey, found)
+        lens = None if view_set is None else view_set.camera
+        if wanted is not None:
+            found = cut_at_mask(found, wanted, lens, settings.min_length)
+        return _finished(image, grey, found, settings, lens)
 
     def batch(self, images: Sequence[NDArray[Any]] | NDArray[Any]) -> list[Segments]:
         """Each image's segments. A CPU gives each image a core. A GPU passes those of one size through together."""
@@ -86,7 +96,7 @@ class LineDetector:
         for _, same_size in groupby(greys, key=np.shape):
             while chunk := list(islice(same_size, GPU_BATCH)):
                 found += self._graphs.segments(np.stack(chunk), settings)
-        return list(map(_in_pixels_of, images, greys, found))
+        return [_finished(*frame, settings) for frame in zip(images, greys, found, strict=True)]
 
     @fork_safe
     def maps(self, image: NDArray[Any]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
@@ -98,7 +108,8 @@ class LineDetector:
     @fork_safe
     def warm_up(self) -> None:
         """Compile or load every kernel, so that no later image, setting, lens or depth image waits for one."""
-        self(np.tile(trial_picture(), WARM_UP_TILES))
+        picture = np.tile(trial_picture(), WARM_UP_TILES)
+        self(picture, mask=np.ones_like(picture))
         for preset in PRESETS:
             run_stages(*trial_maps(self.device), preset)
         lift_segments([], np.zeros((2, 2), np.float32), Camera(1, 1, 0, 0))
@@ -124,5 +135,10 @@ def _refuse_single_image(images: Sequence[NDArray[Any]] | NDArray[Any]) -> None:
         )
 
 
-def _in_pixels_of(image: NDArray[Any], grey: NDArray[Any], found: Segments) -> Segments:
-    return found.with_endpoints(rescaled(found.endpoints, grey.shape, image.shape))
+def _finished(
+    image: NDArray[Any], grey: NDArray[Any], found: Segments, settings: Settings, lens: Camera | None = None
+) -> Segments:
+    """The segments that the settings keep, with the brighter side on their left, in the image's pixels."""
+    kept = best_supported(found, settings.max_segments)
+    endpoints = turned_round(kept.endpoints, is_backwards(grey, polylines_of(kept.endpoints, lens)))
+    return kept.with_endpoints(rescaled(endpoints, grey.shape, image.shape))

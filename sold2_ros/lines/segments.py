@@ -16,7 +16,8 @@ Self = TypeVar("Self", bound="Segments")
 class Segments:
     """Line segments, best first. Every field is an array with a row for each segment, and a subclass may add more.
 
-    `endpoints` is (N, 2, 2): two (x, y) points a segment, with pixel centres at integers.
+    `endpoints` is (N, 2, 2): two (x, y) points a segment, with pixel centres at integers. From a detector's first
+    point to its second, on the image as it is shown, the brighter side is on the left.
     `scores` is (N,): the mean line probability along each.
     """
 
@@ -29,7 +30,7 @@ class Segments:
     def __getitem__(self: Self, index: Any) -> Self:
         """The segments that a NumPy index selects. An integer gives Segments of one."""
         rows = np.ravel(np.arange(len(self))[index])
-        return replace(self, **{name: values[rows] for name, values in self._arrays().items()})
+        return replace(self, **{name: values.take(rows, axis=0) for name, values in self._arrays().items()})
 
     def __array__(self, dtype: DTypeLike = None, copy: bool | None = None) -> NDArray[Any]:
         """NumPy sees the endpoints."""

@@ -56,6 +56,9 @@ class Settings(Checked):
     refine_endpoints: bool = setting(True, "Move the ends onto a line fitted to the heatmap.")
     min_length: float = setting(5.0, "Shorter candidates are left out.", (0, 4096))
     enlargement: float = setting(1.0, "Multiplies the working size, to find finer lines and place them better.", (1, 2))
+    max_segments: int = setting(
+        0, "Keep only this many, by length times score. They stay in order of score. 0 keeps all.", (0, 1_000_000)
+    )
 
     @classmethod
     def fine(cls, **changes: Any) -> "Settings":

@@ -31,7 +31,12 @@ def test_maps_are_at_the_working_size_and_give_the_same_segments(detector):
     junction_map, heatmap = detector.maps(polygon_picture(1920, 1080))
     assert junction_map.shape == heatmap.shape == (540, 960)
     picture = polygon_picture(501, 333)
-    np.testing.assert_array_equal(segments_from_maps(*detector.maps(picture)).table(), detector(picture).table())
+    from_maps, found = segments_from_maps(*detector.maps(picture)), detector(picture)
+    np.testing.assert_array_equal(from_maps.scores, found.scores)
+    # Maps do not say which side is the brighter, so their ends may come in either order.
+    is_same = (from_maps.endpoints == found.endpoints).all(axis=(1, 2))
+    is_swapped = (from_maps.endpoints[:, ::-1] == found.endpoints).all(axis=(1, 2))
+    assert (is_same | is_swapped).all()
 
 
 @pytest.mark.parametrize(

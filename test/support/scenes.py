@@ -73,3 +73,27 @@ def assert_finds(found, edges, ends=3.0, across=0.5):
     assert gaps.min(axis=1).max() < ends
     for edge, segment in zip(edges, found[gaps.argmin(axis=1)], strict=True):
         assert distances_across(segment, edge[None]).max() < across
+
+
+def busy_picture(seed=0, width=640, height=480):
+    """Overlapping triangles of many greys. Pictures of different seeds share nothing."""
+    rng = np.random.default_rng(seed)
+    picture = np.full((height, width), 128, np.uint8)
+    for _ in range(width * height // 2500):
+        corners = rng.uniform(0, (width, height)) + rng.normal(0, 35, (3, 2))
+        cv2.fillConvexPoly(picture, corners.astype(np.int32), int(rng.integers(20, 235)), cv2.LINE_AA)
+    return cv2.GaussianBlur(picture, (0, 0), 0.7)
+
+
+def chessboard():
+    y, x = np.mgrid[:480, :640]
+    return np.where((x // 40 + y // 40) % 2, 220, 20).astype(np.uint8)
+
+
+def lie_on(first, second, tolerance=3.0):
+    """For each row, whether the middle of the shorter segment is beside the longer, and near it."""
+    is_longer = np.linalg.norm(first[:, 1] - first[:, 0], axis=1) > np.linalg.norm(second[:, 1] - second[:, 0], axis=1)
+    longer, shorter = np.where(is_longer[:, None, None], (first, second), (second, first))
+    steps, offsets = longer[:, 1] - longer[:, 0], shorter.mean(axis=1) - longer[:, 0]
+    shares = ((offsets * steps).sum(axis=1) / (steps**2).sum(axis=1)).clip(-0.2, 1.2)
+    return np.linalg.norm(offsets - shares[:, None] * steps, axis=1) < tolerance

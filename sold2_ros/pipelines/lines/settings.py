@@ -1,5 +1,6 @@
 """The settings that lie between a camera's messages and the detector. They import nothing heavy."""
 
+import re
 from dataclasses import dataclass
 
 from sold2_ros.recordings.topic_names import says_rectified
@@ -12,6 +13,33 @@ class Transports(Checked):
     depth_transport: str = setting(
         "raw", "compressedDepth reads depth/compressedDepth.", choices=("raw", "compressedDepth")
     )
+
+
+@dataclass(frozen=True)
+class Description(Checked):
+    descriptor: str = setting("", "The path of a line descriptor's weights file. Empty takes the bundled one.")
+
+
+@dataclass(frozen=True)
+class Region(Checked):
+    """Where lines are wanted. With both settings, that is where both say so."""
+
+    mask: str = setting("", "An image file of the images' size: white where lines are wanted, and black elsewhere.")
+    roi: str = setting("", "The rectangle in which lines are wanted, in the image's pixels: x,y,width,height.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.roi:
+            self.rectangle()
+
+    def rectangle(self) -> tuple[int, int, int, int]:
+        numbers = re.fullmatch(",".join([r" *(\d{1,9}) *"] * 4), self.roi)
+        if numbers is None:
+            raise ValueError(f"roi must be four whole numbers, x,y,width,height, not {self.roi!r}")
+        left, top, width, height = map(int, numbers.groups())
+        if width == 0 or height == 0:
+            raise ValueError(f"roi must have a width and a height over 0, unlike {self.roi!r}")
+        return left, top, width, height
 
 
 @dataclass(frozen=True)
@@ -48,3 +76,6 @@ class MarkerStyle(Checked):
     marker_3d_width: float = setting(0.01, "The 3D markers' width, in metres.", (0.0001, 10))
     frame_locked: bool = setting(False, "Have RViz move the markers with the camera's frame between images.")
     assumed_fov: float = setting(60.0, "The horizontal field of view, in degrees, without a calibration.", (1, 170))
+    colour_by: str = setting(
+        "score", "What the colours of markers, markers_3d and overlay show.", choices=("score", "id")
+    )
