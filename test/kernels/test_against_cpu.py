@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from benchmarks.agreement import share_differing
-from sold2_ros import LineDetector, Settings, segments_from_maps
+from sold2_ros import LineDetector, LineMatcher, Settings, segments_from_maps
 from sold2_ros.lines.detection.pipeline import best_first, scored_candidates
 from sold2_ros.lines.detection.trial import prove_gpu
 from sold2_ros.lines.networks.gradient import relative_gradient
@@ -18,7 +18,7 @@ from sold2_ros.training.crops import Crops
 from sold2_ros.training.shapes import shapes_picture
 from support.emulator import emulated_gpu
 from support.kernels import recorded_launches
-from support.scenes import cluttered_maps
+from support.scenes import busy_picture, cluttered_maps
 from tools.catalogue import all_kernels
 
 PRESETS = {"ridge": Settings(), "paper": Settings.paper(inlier_ratio=0.9)}
@@ -46,6 +46,11 @@ def cut_training_crops():
     Crops([shapes_picture(np.random.default_rng(0))], 2, 0, CPU).batch(0, 2)
 
 
+def describe_segments(height, width):
+    ends = np.random.default_rng(0).uniform(-20, 150, (12, 2, 2))
+    LineMatcher(LineDetector(device="cpu")).describe(busy_picture()[:height, :width], ends)
+
+
 # A new kernel needs work here that launches it.
 WORK = {
     **{f"{name} {size}": partial(find_segments, size, preset) for name, preset in PRESETS.items() for size in SIZES},
@@ -53,6 +58,8 @@ WORK = {
     "lists with empty slots": partial(fill_fixed_lists, ROOMY),
     "lists that overflow": partial(fill_fixed_lists, CRAMPED),
     "gradients": measure_gradients,
+    "patches": partial(describe_segments, 96, 131),
+    "patches of one pixel": partial(describe_segments, 1, 1),
     "training crops": cut_training_crops,
 }
 
@@ -114,7 +121,11 @@ def test_the_trial_of_a_gpu_runs_every_kernel_that_a_setting_can_call_for():
     with emulated_gpu() as gpu:
         prove_gpu(network, settings, CPU)
     not_run = {kernel.name for kernel in all_kernels()} - {launch.kernel for launch in gpu.launches}
-    assert not_run == {"crops_cut", "crops_draw_labels"}  # Training has a trial of its own.
+    assert not_run == {
+        "crops_cut",
+        "crops_draw_labels",
+        "patches_cut",
+    }  # Training and describing have their own trials.
 
 
 @pytest.mark.parametrize(("preset", "step", "budget"), [(Settings(), 1, 60_000), (Settings.paper(), 8, 100_000)])

@@ -1,0 +1,1 @@
+"""From segments and their image to a descriptor for each."""

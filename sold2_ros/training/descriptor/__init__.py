@@ -1,0 +1,1 @@
+"""Trains the line descriptor on unlabelled photos."""
