@@ -1,0 +1,1 @@
+"""Pairs the segments of two images. Start at `pipeline.py`."""

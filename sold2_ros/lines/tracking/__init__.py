@@ -1,0 +1,1 @@
+"""Gives segments ids that last from frame to frame."""
