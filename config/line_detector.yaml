@@ -6,4 +6,7 @@
     device: auto
     preset: auto
     # min_length: 20.0
+    # max_segments: 200
+    # mask: /path/to/mask.png
+    # colour_by: id
     # marker_distance: 2.0

@@ -49,7 +49,9 @@ def run(options: argparse.Namespace) -> int:
             refuse_flags(options, [*specs(Setup), *specs(Settings)], "for a bag without images")
         output.mkdir(parents=True, exist_ok=True)
         print("Starting the nodes. The first start compiles the kernels, which takes a little while.", flush=True)
-        result = replay(recording, recording.topics, {node: parameters[node] for node in recording.nodes})
+        result = replay(
+            recording, recording.topics, {node: parameters[node] for node in recording.nodes}, with_tracks=True
+        )
         has_losses = recording.report_losses()
         write_bag(output / "bag", sorted(answer.record for answers in result.answers.values() for answer in answers))
         if "line_detector" in recording.nodes:

@@ -4,13 +4,16 @@ import json
 import statistics
 from pathlib import Path
 
+import numpy as np
+
 from sold2_ros.cli.match import level_counts
 from sold2_ros.clouds.plot import write_plot
 from sold2_ros.clouds.report import Level, Report
 from sold2_ros.lines.images.overlay import draw_overlay
 from sold2_ros.messages.cdr import decoded
 from sold2_ros.messages.image import pixels_of
-from sold2_ros.nodes.bag_player.replay import MARKERS, REPORT, SEGMENTS, Answer, Replay
+from sold2_ros.messages.point_cloud import read_fields
+from sold2_ros.nodes.bag_player.replay import MARKERS, REPORT, TRACKS, Answer, Replay
 from sold2_ros.pipelines.lines.outputs import cloud_segments
 from sold2_ros.recordings.photos import write_picture
 from sold2_ros.recordings.recording import Recording
@@ -18,13 +21,15 @@ from sold2_ros.recordings.recording import Recording
 
 def report_on_lines(result: Replay, recording: Recording, picture: Path) -> str:
     markers = result.answers[MARKERS]
-    clouds = result.answers[SEGMENTS]
+    clouds = result.answers[TRACKS]
     frames = len(result.stamps["image"])
     if not markers or not clouds:
         raise ValueError(f"the detector answered none of {frames} frames: the log is above")
     middle = clouds[len(clouds) // 2].record
     frame = next(record for record in recording if record.topic == "image" and record.time == middle.time)
-    write_picture(picture, draw_overlay(pixels_of(decoded(frame)), cloud_segments(decoded(middle))))
+    tracks = decoded(middle)
+    ids = read_fields(tracks, ["id"])[:, 0].astype(np.int64)
+    write_picture(picture, draw_overlay(pixels_of(decoded(frame)), cloud_segments(tracks), ids))
     rate = ""
     if len(markers) > 1:
         rate = f", at {(len(markers) - 1) / (markers[-1].received - markers[0].received):.1f} Hz"
@@ -32,8 +37,15 @@ def report_on_lines(result: Replay, recording: Recording, picture: Path) -> str:
         f"Frames    {len(markers)} of {frames} answered{rate}\n"
         f"Latency   {_latency(markers)}, from image sent to markers received\n"
         f"Segments  {statistics.mean(decoded(cloud.record).width for cloud in clouds):.0f} a frame\n"
+        f"Tracks    {_ages(clouds)}\n"
         f"Picture   {picture}"
     )
+
+
+def _ages(clouds: list[Answer]) -> str:
+    ages = read_fields(decoded(clouds[-1].record), ["age"])
+    from_first = np.count_nonzero(ages >= len(clouds) - 1)
+    return f"{from_first} of the last frame's {len(ages)} lines have kept their id since the first"
 
 
 def report_on_matching(result: Replay, plot: Path) -> str:

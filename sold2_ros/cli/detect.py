@@ -5,7 +5,7 @@ from pathlib import Path
 
 from sold2_ros.cli.flags import add_detector_flags, add_flags, refuse_flags
 from sold2_ros.cli.outputs import add_output_flags, chosen_format
-from sold2_ros.pipelines.lines.settings import Geometry, MarkerStyle
+from sold2_ros.pipelines.lines.settings import Description, Geometry, MarkerStyle, Region
 from sold2_ros.recordings.topics import LINE_OUTPUTS
 from sold2_ros.setting import specs
 
@@ -14,6 +14,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("inputs", type=Path, nargs="+", metavar="PATH", help="Photos and folders, or one bag or video.")
     add_output_flags(parser, "json", "jsonl", "csv", "bag", "video", default="json for photos and jsonl otherwise")
     parser.add_argument("--overlays", type=Path, metavar="FOLDER", help="Draw each picture as NAME.lines.png.")
+    parser.add_argument(
+        "--track",
+        action="store_true",
+        help="Follow lines through a bag, a video or a folder of frames. Rows get an id and an age, a bag gets "
+        "tracks and track_markers, and pictures are coloured by id.",
+    )
+    add_flags(parser, "tracking", Description)
+    add_flags(parser, "where lines are wanted", Region)
     bag = parser.add_argument_group("bags")
     bag.add_argument("--topic", help="The image topic. Default: the only camera.")
     bag.add_argument("--camera-info", metavar="TOPIC", help="Default: the one beside the image topic.")
@@ -23,10 +31,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         choices=LINE_OUTPUTS,
         metavar="NAME",
-        help=f"The node's topics to write, of {', '.join(LINE_OUTPUTS)}. Default: all but overlay.",
+        help=f"The node's topics to write, of {', '.join(LINE_OUTPUTS)}. Default: all but overlay and descriptors.",
     )
     add_flags(parser, "a bag's camera", Geometry)
-    add_flags(parser, "markers in an output bag", MarkerStyle)
+    add_flags(parser, "markers and pictures", MarkerStyle)
     add_detector_flags(parser)
 
 
@@ -37,21 +45,26 @@ def run(options: argparse.Namespace) -> int:
     if recordings and len(options.inputs) > 1:
         raise ValueError(f"give one input at a time to read {recordings[0]}")
     kind = kind_of(options.inputs[0])
-    form = _output_format(options, is_recording=bool(recordings))
+    form = _output_format(options, is_recording=bool(recordings) or options.track)
     if kind is not Kind.BAG:
         refuse_flags(options, ["topic", "camera_info", "depth", *specs(Geometry)], f"for {kind.value}: it is for a bag")
     if form != "bag":
-        refuse_flags(options, ["outputs", *specs(MarkerStyle)], f"for {form} output: it is for a bag")
+        marker_flags = [name for name in specs(MarkerStyle) if name != "colour_by"]
+        refuse_flags(options, ["outputs", *marker_flags], f"for {form} output: it is for a bag")
+    if not options.track:
+        refuse_flags(options, ["descriptor", "colour_by"], "without --track")
 
-    if not recordings and form not in ("bag", "video"):
+    if not recordings and not options.track and form not in ("bag", "video"):
         from sold2_ros.cli.detect_photos import detect_in_photos
 
         return detect_in_photos(options, form)
 
     from sold2_ros.cli.detect_recording import detect_in_recording
 
-    if len(options.inputs) > 1:  # For a bag or a video, photos are played as a recording.
-        raise ValueError(f"a {form} takes one input")
+    if len(options.inputs) > 1:  # For tracks, a bag or a video, photos are played as a recording.
+        raise ValueError(
+            "--track takes one input: put the frames in a folder" if options.track else f"a {form} takes one input"
+        )
     return detect_in_recording(options, form)
 
 

@@ -7,11 +7,13 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from sold2_ros.cli.flags import detector_of, model_files
+from sold2_ros.cli.flags import detector_of, given, model_files
 from sold2_ros.cli.interruption import Interruption
-from sold2_ros.cli.outputs import check_outputs, opened_output
+from sold2_ros.cli.outputs import check_outputs, opened_output, settings_files
 from sold2_ros.cli.tables import Result, write_table
 from sold2_ros.lines.images.overlay import draw_overlay
+from sold2_ros.pipelines.lines.masks import Mask, UserMask
+from sold2_ros.pipelines.lines.settings import Region
 from sold2_ros.recordings.photos import find_photos, read_photo, write_picture
 from sold2_ros.runtime.parallel import parallel_map
 
@@ -21,21 +23,24 @@ log = logging.getLogger(__name__)
 
 
 def detect_in_photos(options: argparse.Namespace, format_name: str) -> int:
-    """Returns the exit status, which is 1 if any photo could not be read."""
+    """Returns the exit status, which is 1 if any photo could not be read, or does not fit the mask."""
     photos = _photos(options.inputs)
     overlays = _overlay_paths(photos, options.overlays) if options.overlays else {}
-    check_outputs([*overlays.values(), options.output], photos + model_files(options), options.overwrite)
+    inputs = photos + model_files(options) + settings_files(options.mask)
+    check_outputs([*overlays.values(), options.output], inputs, options.overwrite)
+    user_mask = UserMask(Region(**given(options, Region)))
     detector = detector_of(options)
     unreadable: list[Path] = []
 
     def detect_in(photo: Path) -> Result | None:
         try:
             image = read_photo(photo)
+            mask = _mask_for(photo, image.shape, user_mask)
         except (OSError, ValueError) as error:
             log.error("Skipped: %s", error)
             unreadable.append(photo)
             return None
-        segments = detector(image)
+        segments = detector(image, mask=mask)
         if photo in overlays:
             write_picture(overlays[photo], draw_overlay(image, segments))
         height, width = image.shape[:2]
@@ -47,6 +52,13 @@ def detect_in_photos(options: argparse.Namespace, format_name: str) -> int:
         progress = tqdm(results, total=len(photos), unit="image", delay=1, disable=None)
         write_table(format_name, (result for result in progress if result is not None), stream)
     return 1 if unreadable else 0
+
+
+def _mask_for(photo: Path, shape: tuple[int, ...], user_mask: UserMask) -> Mask | None:
+    try:
+        return user_mask.for_image(shape)
+    except ValueError as error:
+        raise ValueError(f"{photo}: {error}") from error
 
 
 def _photos(inputs: list[Path]) -> list[Path]:

@@ -7,19 +7,23 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
 from sold2_ros.cli.detect_photos import OVERLAY_SUFFIX
 from sold2_ros.cli.flags import detector_of, given, model_files, refuse_flags
 from sold2_ros.cli.interruption import Interruption
-from sold2_ros.cli.outputs import check_bag_folder, check_outputs, growing_output, opened_output
-from sold2_ros.cli.tables import Result, write_table
+from sold2_ros.cli.outputs import check_bag_folder, check_outputs, growing_output, opened_output, settings_files
+from sold2_ros.cli.tables import TRACK_COLUMNS, Result, write_table
+from sold2_ros.lines.tracking.tracker import LineTracker, TrackedSegments
 from sold2_ros.messages.cdr import Record, stamp_of
+from sold2_ros.pipelines.lines.masks import UserMask
 from sold2_ros.pipelines.lines.offline import Frame, LineRun
-from sold2_ros.pipelines.lines.outputs import FIELDS_3D, table_3d
-from sold2_ros.pipelines.lines.pipeline import OUTPUTS_3D, LinePipeline
-from sold2_ros.pipelines.lines.settings import Geometry, MarkerStyle
+from sold2_ros.pipelines.lines.outputs import FIELDS_3D, RAY_FIELDS, table_3d
+from sold2_ros.pipelines.lines.pipeline import COLOURED_OUTPUTS, OUTPUTS_3D, TRACK_OUTPUTS, LinePipeline
+from sold2_ros.pipelines.lines.settings import Geometry, MarkerStyle, Region
+from sold2_ros.pipelines.lines.tracking import StreamTracker
 from sold2_ros.recordings import bags
 from sold2_ros.recordings.kinds import STORAGE_SUFFIXES, Kind, kind_of
 from sold2_ros.recordings.photos import find_photos, write_picture
@@ -27,7 +31,8 @@ from sold2_ros.recordings.recording import Recording
 from sold2_ros.recordings.topics import LINE_OUTPUTS
 from sold2_ros.recordings.videos import write_video
 
-DEFAULT_OUTPUTS = [name for name in LINE_OUTPUTS if name != "overlay"]
+DEFAULT_OUTPUTS = ["segments", "markers", *OUTPUTS_3D]
+DEFAULT_TRACK_OUTPUTS = [*DEFAULT_OUTPUTS, "tracks", "track_markers"]
 DEPTH_FLAGS = ("depth", "depth_tolerance", "check_depth_frame")
 
 log = logging.getLogger(__name__)
@@ -38,21 +43,27 @@ def detect_in_recording(options: argparse.Namespace, form: str) -> int:
     (path,) = options.inputs
     wanted = {"image": options.topic, "camera_info": options.camera_info, "depth": options.depth}
     recording = Recording(path, ["line_detector"], wanted)
-    outputs = options.outputs or DEFAULT_OUTPUTS
+    outputs = options.outputs or (DEFAULT_TRACK_OUTPUTS if options.track else DEFAULT_OUTPUTS)
     if form in ("video", "csv") or set(outputs).isdisjoint(OUTPUTS_3D):
         refuse_flags(options, DEPTH_FLAGS, "for an output without 3D lines: those go into JSON or a bag's _3d topics")
         recording.topics.pop("depth", None)
     _check_flags(options, recording, outputs)
+    _check_track_flags(options, form, outputs)
     _check_outputs(options, form)
     geometry = Geometry(**given(options, Geometry))
     style = MarkerStyle(**given(options, MarkerStyle))
-    run = LineRun(recording, LinePipeline(detector_of(options), geometry, style))
+    user_mask = UserMask(Region(**given(options, Region)))
+    detector = detector_of(options)
+    tracker = StreamTracker(LineTracker(detector, options.descriptor or None)) if options.track else None
+    run = LineRun(recording, LinePipeline(detector, geometry, style, user_mask), tracker)
+    # A bag's messages are coloured as the node's are. Pictures show the ids unless told otherwise.
+    picture_colours = options.colour_by or "id"
     log.info("Reading %s", ", ".join(recording.topics.values()))
 
     with Interruption() as interruption:
         frames: Iterable[Frame] = tqdm(run, total=recording.frames, unit="frame", disable=None)
         if options.overlays:
-            frames = _writing_overlays(frames, options.overlays)
+            frames = _writing_overlays(frames, options.overlays, picture_colours)
         frames = interruption.until(frames)
         first = next(frames, None)  # An old output is replaced only once there is something to replace it.
         if first is not None:
@@ -60,7 +71,7 @@ def detect_in_recording(options: argparse.Namespace, form: str) -> int:
             if form == "bag":
                 bags.write_bag(options.output, _bag_records(frames, run, outputs))
             elif form == "video":
-                write_video(options.output, map(_drawn, frames), recording.rate)
+                write_video(options.output, (_drawn(frame, picture_colours) for frame in frames), recording.rate)
             else:
                 _write_text(options.output, frames, form)
 
@@ -77,17 +88,27 @@ def _check_flags(options: argparse.Namespace, recording: Recording, outputs: lis
     """Refuses what this recording, or these outputs, would leave without effect."""
     if "camera_info" not in recording.topics:
         refuse_flags(options, ["image_is", *DEPTH_FLAGS], "without a calibration: name one with --camera-info")
-    if "markers" not in outputs:
+    has_flat_markers = "markers" in outputs or "track_markers" in outputs
+    if not has_flat_markers:
         refuse_flags(options, ["marker_distance", "marker_width", "assumed_fov"], "without markers in --outputs")
     if "markers_3d" not in outputs:
         refuse_flags(options, ["marker_3d_width"], "without markers_3d in --outputs")
-    if "markers" not in outputs and "markers_3d" not in outputs:
+    if not has_flat_markers and "markers_3d" not in outputs:
         refuse_flags(options, ["frame_locked"], "without markers or markers_3d in --outputs")
     if "depth" not in recording.topics:
         refuse_flags(options, [*DEPTH_FLAGS, "marker_3d_width"], "without depth: name a bag's topic with --depth")
         for name in options.outputs or []:
             if name in OUTPUTS_3D:
                 raise ValueError(f"--outputs {name} needs depth: name a bag's topic with --depth")
+
+
+def _check_track_flags(options: argparse.Namespace, form: str, outputs: list[str]) -> None:
+    for name in TRACK_OUTPUTS:
+        if name in outputs and not options.track:
+            raise ValueError(f"--outputs {name} needs --track")
+    has_coloured_topic = form == "bag" and not set(outputs).isdisjoint(COLOURED_OUTPUTS)
+    if not (has_coloured_topic or form == "video" or options.overlays):
+        refuse_flags(options, ["colour_by"], "for an output without pictures, markers or markers_3d")
 
 
 def _check_outputs(options: argparse.Namespace, form: str) -> None:
@@ -100,20 +121,21 @@ def _check_outputs(options: argparse.Namespace, form: str) -> None:
     if options.overlays:
         files += options.overlays.glob(f"frame_*{OVERLAY_SUFFIX}")
     inputs = find_photos(path) if kind_of(path) is Kind.PHOTOS else [path, *path.glob("*")]
-    check_outputs(files, inputs + model_files(options), options.overwrite)
+    inputs += model_files(options) + settings_files(options.mask, options.descriptor)
+    check_outputs(files, inputs, options.overwrite)
 
 
-def _drawn(frame: Frame) -> NDArray[Any]:
-    return frame.detection.drawn_on(frame.pixels)
+def _drawn(frame: Frame, colour_by: str) -> NDArray[Any]:
+    return frame.detection.drawn_on(frame.pixels, colour_by)
 
 
-def _writing_overlays(frames: Iterable[Frame], folder: Path) -> Iterator[Frame]:
+def _writing_overlays(frames: Iterable[Frame], folder: Path, colour_by: str) -> Iterator[Frame]:
     for frame in frames:
-        write_picture(folder / f"frame_{frame.number:06}{OVERLAY_SUFFIX}", _drawn(frame))
+        write_picture(folder / f"frame_{frame.number:06}{OVERLAY_SUFFIX}", _drawn(frame, colour_by))
         yield frame
 
 
-def _result(frame: Frame) -> Result:
+def _result(frame: Frame, with_rays: bool) -> Result:
     detection = frame.detection
     height, width = frame.pixels.shape[:2]
     labels = {
@@ -124,14 +146,23 @@ def _result(frame: Frame) -> Result:
         "height": height,
     }
     lifted = None if frame.ends_3d is None else (FIELDS_3D, table_3d(detection, frame.ends_3d))
-    return Result(labels, detection.segments.table(), lifted)
+    segments = detection.segments
+    if not isinstance(segments, TrackedSegments):
+        return Result(labels, segments.table(), lifted)
+    table = np.column_stack([segments.table(), segments.ids, segments.ages])
+    rays = detection.rays() if with_rays else None
+    if rays is None:
+        return Result(labels, table, lifted, TRACK_COLUMNS)
+    table = np.column_stack([table, rays.reshape(-1, len(RAY_FIELDS))])
+    return Result(labels, table, lifted, (*TRACK_COLUMNS, *RAY_FIELDS))
 
 
 def _write_text(path: Path | None, frames: Iterable[Frame], form: str) -> None:
     # Rows are of use even if the run is killed, but half of a JSON list is not.
     output = opened_output(path) if form == "json" else growing_output(path)
     with output as stream:
-        write_table(form, map(_result, frames), stream)
+        # A calibration may come late, and a CSV's columns cannot change.
+        write_table(form, (_result(frame, with_rays=form != "csv") for frame in frames), stream)
 
 
 def _bag_records(frames: Iterable[Frame], run: LineRun, wanted: list[str]) -> Iterator[Record]:

@@ -58,6 +58,11 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path], overwr
         output_files.add(file)
 
 
+def settings_files(*paths: str | None) -> list[Path]:
+    """The files that settings such as a mask name. They are inputs too."""
+    return [Path(path).expanduser() for path in paths if path]
+
+
 def _identity(path: Path) -> tuple[int, int] | Path:
     """It is the same for every name of one file, hard links included."""
     if not path.exists():

@@ -6,15 +6,18 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, TextIO
 
 COLUMNS = ("x1", "y1", "x2", "y2", "score")
+TRACK_COLUMNS = (*COLUMNS, "id", "age")
 DECIMALS_2D = 3
 DECIMALS_3D = 4
+DECIMALS_RAYS = 7
 FORMULA_STARTS = "=+-@"
 
 
 class Result(NamedTuple):
     labels: dict[str, Any]  # The first names the picture.
-    segments: Any  # An array, with a row of COLUMNS each.
+    segments: Any  # An array, with a row of `columns` each.
     segments_3d: tuple[Sequence[str], Any] | None = None  # The columns, and an array.
+    columns: Sequence[str] = COLUMNS
 
 
 def write_table(form: str, results: Iterable[Result], stream: TextIO) -> None:
@@ -41,7 +44,7 @@ def _write_json_lines(results: Iterable[Result], stream: TextIO) -> None:
 
 def _json_object(result: Result) -> str:
     labels = json.dumps(result.labels).removeprefix("{").removesuffix("}")
-    members = [labels, f'"segments": {_json_rows(COLUMNS, result.segments, DECIMALS_2D)}']
+    members = [labels, f'"segments": {_json_rows(result.columns, result.segments, DECIMALS_2D)}']
     if result.segments_3d is not None:
         columns, table = result.segments_3d
         members.append(f'"segments_3d": {_json_rows(columns, table, DECIMALS_3D)}')
@@ -53,9 +56,15 @@ def _json_rows(columns: Sequence[str], table: Any, decimals: int) -> str:
 
     One format string fills in the whole table: `json.dumps` of a frame's rows takes a fifth as long as detecting them.
     """
-    row_format = "{" + ", ".join(f'"{name}": %.{decimals}f' for name in columns) + "}"
+    row_format = "{" + ", ".join(f'"{name}": %.{_decimals_of(name, decimals)}f' for name in columns) + "}"
     table_format = "[" + ", ".join([row_format] * len(table)) + "]"
     return table_format % tuple(table.ravel().tolist())
+
+
+def _decimals_of(column: str, usual: int) -> int:
+    if column in ("id", "age"):
+        return 0
+    return DECIMALS_RAYS if column.startswith("ray_") else usual
 
 
 def _write_csv(results: Iterable[Result], stream: TextIO) -> None:
@@ -63,12 +72,13 @@ def _write_csv(results: Iterable[Result], stream: TextIO) -> None:
     for number, result in enumerate(results):
         first_label = next(iter(result.labels))
         if number == 0:
-            writer.writerow([first_label, *COLUMNS])
+            writer.writerow([first_label, *result.columns])
         picture = result.labels[first_label]  # A photo's path, or a frame's number.
         if isinstance(picture, str):
             picture = _safe_for_spreadsheets(picture)
         rows = result.segments.astype(float).round(DECIMALS_2D).tolist()
-        writer.writerows([picture, *row] for row in rows)
+        scores_end = len(COLUMNS)  # Whole numbers follow.
+        writer.writerows([picture, *row[:scores_end], *map(int, row[scores_end:])] for row in rows)
 
 
 def _safe_for_spreadsheets(path: str) -> str:

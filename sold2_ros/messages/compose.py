@@ -1,5 +1,6 @@
 """Makes messages without ROS, as rosbags' types."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,7 +11,7 @@ from scipy.spatial.transform import Rotation
 from sold2_ros.geometry.camera import Camera
 from sold2_ros.lines.images.working_image import as_uint8
 from sold2_ros.messages.cdr import STORE
-from sold2_ros.messages.point_cloud import FLOAT32
+from sold2_ros.messages.point_cloud import FLOAT32, FLOAT64
 
 # By NumPy's name for the sample, and the number of channels.
 _ENCODINGS = {
@@ -20,6 +21,8 @@ _ENCODINGS = {
     ("<f4", 1): "32FC1",
 }
 _FLOAT32_BYTES = 4
+_UINT32 = 6
+_DATATYPES = {"<u4": _UINT32, "<f4": FLOAT32, "<f8": FLOAT64}  # Of sensor_msgs/PointField.
 
 
 def make(kind: str, *values: Any, **named: Any) -> Any:
@@ -75,7 +78,21 @@ def table(header: Any, names: Sequence[str], rows: NDArray[Any]) -> Any:
     fields = [
         make("sensor_msgs/PointField", name, _FLOAT32_BYTES * column, FLOAT32, 1) for column, name in enumerate(names)
     ]
-    data = _bytes_of(np.asarray(rows, "<f4"))
+    return _cloud(header, fields, np.asarray(rows, "<f4"), _FLOAT32_BYTES * len(names), is_dense=True)
+
+
+def records(header: Any, rows: NDArray[Any], is_dense: bool = True) -> Any:
+    """A cloud with the fields of a structured array. It `is_dense` if it holds no NaN."""
+    assert rows.dtype.fields is not None
+    fields = [
+        make("sensor_msgs/PointField", name, offset, _DATATYPES[dtype.base.str], math.prod(dtype.shape))
+        for name, (dtype, offset, *_) in rows.dtype.fields.items()
+    ]
+    return _cloud(header, fields, rows, rows.itemsize, is_dense)
+
+
+def _cloud(header: Any, fields: list[Any], rows: NDArray[Any], point_step: int, is_dense: bool) -> Any:
+    data = _bytes_of(rows)
     return make(
         "sensor_msgs/PointCloud2",
         header=header,
@@ -83,10 +100,10 @@ def table(header: Any, names: Sequence[str], rows: NDArray[Any]) -> Any:
         width=len(rows),
         fields=fields,
         is_bigendian=False,
-        point_step=_FLOAT32_BYTES * len(names),
+        point_step=point_step,
         row_step=len(data),
         data=data,
-        is_dense=True,
+        is_dense=is_dense,
     )
 
 

@@ -10,6 +10,7 @@ import torch
 from sold2_ros.lines.detector import LineDetector
 from sold2_ros.lines.networks.weights import suited_settings
 from sold2_ros.lines.settings import Setup
+from sold2_ros.lines.tracking.tracker import LineTracker
 from sold2_ros.messages.camera_info import Calibration
 from sold2_ros.messages.cdr import Record, stamp_of
 from sold2_ros.messages.types import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE
@@ -30,8 +31,10 @@ from sold2_ros.nodes.line_detector.statuses import (
     stream_status,
 )
 from sold2_ros.pipelines.lines.detection import Detection
-from sold2_ros.pipelines.lines.pipeline import OUTPUTS_2D, LinePipeline
-from sold2_ros.pipelines.lines.settings import Geometry, MarkerStyle, Origin, Transports
+from sold2_ros.pipelines.lines.masks import UserMask
+from sold2_ros.pipelines.lines.pipeline import LinePipeline, Output
+from sold2_ros.pipelines.lines.settings import Description, Geometry, MarkerStyle, Origin, Region, Transports
+from sold2_ros.pipelines.lines.tracking import StreamTracker
 from sold2_ros.recordings.topics import LINE_OUTPUTS, base_topic
 
 QUEUE_DEPTH = 5
@@ -45,6 +48,9 @@ class LineDetectorNode(ManagedNode):
         super().__init__("line_detector", "lines")
         self._setup = Parameters(self, Setup(), live=False).current()
         self._transports = Parameters(self, Transports(), live=False).current()
+        self._description = Parameters(self, Description(), live=False).current()
+        self._region = Parameters(self, Region(), live=False).current()
+        self._next_id = 0  # It outlasts a cleanup, so that no id is used twice in the life of the process.
         preset = self._setup.settings()
         self._settings = Parameters(self, suited_settings(self._setup.model) if preset is None else preset)
         self._geometry = Parameters(self, Geometry())
@@ -52,6 +58,7 @@ class LineDetectorNode(ManagedNode):
         self._style = Parameters(self, MarkerStyle())
 
     def prepare(self) -> None:
+        self._user_mask = UserMask(self._region)
         self._worker = Worker(self._answer_newest)
         self._lifter = Lifter(self, self._current_pipeline)
         self.workers += [self._worker, self._lifter.worker]
@@ -60,6 +67,9 @@ class LineDetectorNode(ManagedNode):
             self.advertise(name, kind, 1 if kind == IMAGE else QUEUE_DEPTH)
 
     def unload(self) -> None:
+        if hasattr(self, "_tracker"):
+            self._next_id = self._tracker.tracker.next_id
+            del self._tracker
         if hasattr(self, "_detector"):  # A start may fail before there is one.
             del self._detector
             torch.cuda.empty_cache()
@@ -72,6 +82,7 @@ class LineDetectorNode(ManagedNode):
         self._summary = Summary()
         self._sample_is_due = False
         self._lifter.reset()
+        self._tracker.tracker.reset()
         self.subscribe("camera_info", CAMERA_INFO, self._on_camera_info, 1)
         self._subscribe_to_images("depth", self._transports.depth_transport, self._lifter.add_depth)
         self._subscribe_to_images("image", self._transports.image_transport, self._on_image)
@@ -97,11 +108,15 @@ class LineDetectorNode(ManagedNode):
 
     def _load_detector(self) -> None:
         self._detector = LineDetector(self._setup.model, self._setup.device, self._settings.current())
+        tracker = LineTracker(self._detector, self._description.descriptor or None)
+        tracker.next_id = self._next_id
+        self._tracker = StreamTracker(tracker)
         self.get_logger().info(f"Warming up {self._setup.model}")
         self._current_pipeline().warm_up()
+        tracker.warm_up()
 
     def _current_pipeline(self) -> LinePipeline:
-        return LinePipeline(self._detector, self._geometry.current(), self._style.current())
+        return LinePipeline(self._detector, self._geometry.current(), self._style.current(), self._user_mask)
 
     def _subscribe_to_images(self, name: str, transport: str, callback: Callable[[Record], None]) -> None:
         if transport == "raw":
@@ -148,9 +163,17 @@ class LineDetectorNode(ManagedNode):
         self._detector.settings = self._settings.current()
         pipeline = self._current_pipeline()
         pixels, detection = pipeline.detect(image, self._camera_info, self._origin.current().topic_of(image.topic))
-        for name, message in pipeline.outputs_2d(pixels, detection, self.subscribed_outputs(OUTPUTS_2D)):
-            self.outputs[name].publish(message)
+        wanted = self.subscribed_outputs(LINE_OUTPUTS)
+        with_ids = pipeline.outputs_with_ids(wanted)
+        self._publish(pipeline.outputs_2d(pixels, detection, wanted - with_ids))  # These do not wait for the tracker.
+        if with_ids:
+            detection = self._tracker.tracked(self._tracker.described(pixels, detection))
+            self._publish(pipeline.outputs_2d(pixels, detection, with_ids))
         return detection
+
+    def _publish(self, outputs: Iterator[Output]) -> None:
+        for name, message in outputs:
+            self.outputs[name].publish(message)
 
 
 def run(stop: StopSignal) -> None:

@@ -11,6 +11,7 @@ from sold2_ros.messages.cdr import DamagedMessageError, Record, decoded, stamp_o
 from sold2_ros.pipelines.lines.depth_pairing import DepthPairing
 from sold2_ros.pipelines.lines.detection import Detection
 from sold2_ros.pipelines.lines.pipeline import LinePipeline, Output
+from sold2_ros.pipelines.lines.tracking import StreamTracker
 from sold2_ros.recordings.recording import Recording
 from sold2_ros.runtime.parallel import parallel_map
 
@@ -44,9 +45,10 @@ class LineRun:
     `faults` counts the frames that could not use their `camera_info` or `depth`.
     """
 
-    def __init__(self, recording: Recording, pipeline: LinePipeline) -> None:
+    def __init__(self, recording: Recording, pipeline: LinePipeline, tracker: StreamTracker | None) -> None:
         self._recording = recording
         self._pipeline = pipeline
+        self._tracker = tracker
         self._with_depth = "depth" in recording.topics
         self._logged: set[str] = set()
         self.faults = Counter[str]()
@@ -56,7 +58,7 @@ class LineRun:
         for item in parallel_map(self._detect_if_image, self._images_and_depths()):
             if isinstance(item, Frame):
                 self._note_calibration(item.detection)
-                pairing.add_frame(stamp_of(item.record), item)
+                pairing.add_frame(stamp_of(item.record), self._tracked(item))
             elif isinstance(item, _Unreadable):
                 self._recording.skip(item.input_name, item.error)
             else:
@@ -94,7 +96,12 @@ class LineRun:
             pixels, detection = self._pipeline.detect(item.record, item.camera_info, self._recording.topics["image"])
         except ValueError as error:
             return _Unreadable("image", ValueError(f"frame {item.number}: {error}"))
+        if self._tracker is not None:
+            detection = self._tracker.described(pixels, detection)
         return Frame(item.number, item.record, pixels, detection)
+
+    def _tracked(self, frame: Frame) -> Frame:
+        return frame if self._tracker is None else frame._replace(detection=self._tracker.tracked(frame.detection))
 
     def _add_depth(self, pairing: DepthPairing[Frame], depth: Record) -> None:
         try:

@@ -6,22 +6,59 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sold2_ros.geometry.camera import Camera
-from sold2_ros.lines.images.overlay import PALETTE, shades
+from sold2_ros.lines.description.network import DESCRIPTOR_SIZE
+from sold2_ros.lines.images.overlay import ID_PALETTE, PALETTE, id_shades, shades
 from sold2_ros.lines.segments import Segments
 from sold2_ros.messages import compose
 from sold2_ros.messages.cdr import serialised
 from sold2_ros.messages.markers import LINE_LIST, Layer, marker_array
 from sold2_ros.messages.point_cloud import read_fields
-from sold2_ros.pipelines.lines.detection import Detection
+from sold2_ros.pipelines.lines.detection import Detection, colouring_ids
 from sold2_ros.pipelines.lines.settings import MarkerStyle
 
 FIELDS = ("u1", "v1", "u2", "v2", "score")
 FIELDS_3D = (*FIELDS, "x1", "y1", "z1", "x2", "y2", "z2")
-RGBA_PALETTE = np.column_stack([PALETTE[:, ::-1] / 255, np.ones(len(PALETTE))]).astype(np.float32)
+RAY_FIELDS = ("ray_x1", "ray_y1", "ray_z1", "ray_x2", "ray_y2", "ray_z2")
+# PointField has no 64-bit integer, and 32 bits could run out in weeks. A float64 is exact up to 2^53.
+ID_FIELD = ("id", "<f8")
+TRACK_ROW = np.dtype(
+    [*((name, "<f4") for name in FIELDS), ("age", "<u4"), ID_FIELD, *((name, "<f4") for name in RAY_FIELDS)]
+)
+DESCRIPTOR_ROW = np.dtype([ID_FIELD, ("descriptor", "<f4", DESCRIPTOR_SIZE)])
+
+
+def _rgba(bgr_palette: NDArray[Any]) -> NDArray[np.float32]:
+    return np.column_stack([bgr_palette[:, ::-1] / 255, np.ones(len(bgr_palette))]).astype(np.float32)
+
+
+RGBA_PALETTE = _rgba(PALETTE)
+RGBA_ID_PALETTE = _rgba(ID_PALETTE)
 
 
 def segments_message(detection: Detection) -> bytes:
     return serialised(compose.table(detection.header, FIELDS, detection.segments.table()))
+
+
+def tracks_message(detection: Detection) -> bytes:
+    """The rays are NaN without a calibration."""
+    tracks = detection.tracks()
+    rays = detection.rays()
+    rows = np.empty(len(tracks), TRACK_ROW)
+    rows["id"] = tracks.ids
+    rows["age"] = tracks.ages
+    for name, column in zip(FIELDS, tracks.table().T, strict=True):
+        rows[name] = column
+    for number, name in enumerate(RAY_FIELDS):
+        rows[name] = np.nan if rays is None else rays.reshape(-1, len(RAY_FIELDS))[:, number]
+    return serialised(compose.records(detection.header, rows, is_dense=rays is not None))
+
+
+def descriptors_message(detection: Detection) -> bytes:
+    tracks = detection.tracks()
+    rows = np.empty(len(tracks), DESCRIPTOR_ROW)
+    rows["id"] = tracks.ids
+    rows["descriptor"] = tracks.descriptors
+    return serialised(compose.records(detection.header, rows))
 
 
 def markers_message(detection: Detection, style: MarkerStyle) -> bytes:
@@ -34,11 +71,12 @@ def markers_message(detection: Detection, style: MarkerStyle) -> bytes:
     points = projection.on_plane(curves.endpoints.reshape(-1, 2), style.marker_distance)
     points += detection.calibration.position
     line_width = style.marker_width * style.marker_distance / projection.fx
-    return marker_array(detection.marker_header, [_lines(points, curves.scores, line_width)], style.frame_locked)
+    layer = _lines(points, curves, line_width, style.colour_by)
+    return marker_array(detection.marker_header, [layer], style.frame_locked)
 
 
-def overlay_message(detection: Detection, pixels: NDArray[Any]) -> bytes:
-    return serialised(compose.image(detection.header, detection.drawn_on(pixels)))
+def overlay_message(detection: Detection, pixels: NDArray[Any], style: MarkerStyle) -> bytes:
+    return serialised(compose.image(detection.header, detection.drawn_on(pixels, style.colour_by)))
 
 
 def segments_3d_message(detection: Detection, ends: NDArray[Any]) -> bytes:
@@ -46,10 +84,10 @@ def segments_3d_message(detection: Detection, ends: NDArray[Any]) -> bytes:
 
 
 def markers_3d_message(detection: Detection, ends: NDArray[Any], style: MarkerStyle) -> bytes:
-    table = table_3d(detection, ends)
-    points = table[:, len(FIELDS) :].reshape(-1, 3)
-    scores = table[:, FIELDS.index("score")]
-    return marker_array(detection.marker_header, [_lines(points, scores, style.marker_3d_width)], style.frame_locked)
+    is_lifted = np.isfinite(ends).all(axis=(1, 2))
+    points = ends[is_lifted].reshape(-1, 3).astype(np.float32)  # Rounded as they are in segments_3d.
+    layer = _lines(points, detection.segments[is_lifted], style.marker_3d_width, style.colour_by)
+    return marker_array(detection.marker_header, [layer], style.frame_locked)
 
 
 def table_3d(detection: Detection, ends: NDArray[Any]) -> NDArray[np.float32]:
@@ -64,6 +102,8 @@ def cloud_segments(cloud: Any) -> Segments:
     return Segments(table[:, :4].reshape(-1, 2, 2), table[:, 4])
 
 
-def _lines(points: NDArray[Any], scores: NDArray[np.float32], width: float) -> Layer:
-    colour_of_each_end = RGBA_PALETTE.take(shades(scores).repeat(2), axis=0)
+def _lines(points: NDArray[Any], segments: Segments, width: float, colour_by: str) -> Layer:
+    ids = colouring_ids(segments, colour_by)
+    palette, rows = (RGBA_PALETTE, shades(segments.scores)) if ids is None else (RGBA_ID_PALETTE, id_shades(ids))
+    colour_of_each_end = palette.take(rows.repeat(2), axis=0)
     return Layer("lines", LINE_LIST, width, points, colour_of_each_end)

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,11 +17,14 @@ from sold2_ros.messages.cdr import Record, decoded, encoded
 from sold2_ros.messages.image import pixels_of
 from sold2_ros.pipelines.lines import outputs
 from sold2_ros.pipelines.lines.detection import Detection
-from sold2_ros.pipelines.lines.settings import Geometry, MarkerStyle
+from sold2_ros.pipelines.lines.masks import UserMask, both, without_fill
+from sold2_ros.pipelines.lines.settings import Geometry, MarkerStyle, Region
 
 FALLBACK_FRAME = "camera"
-OUTPUTS_2D = ("segments", "markers", "overlay")
+OUTPUTS_2D = ("segments", "tracks", "descriptors", "markers", "track_markers", "overlay")
 OUTPUTS_3D = ("segments_3d", "markers_3d")
+TRACK_OUTPUTS = ("tracks", "descriptors", "track_markers")
+COLOURED_OUTPUTS = ("markers", "markers_3d", "overlay")
 
 Output = tuple[str, bytes]  # Its name, and the serialised message.
 
@@ -33,6 +36,7 @@ class LinePipeline:
     detector: LineDetector
     geometry: Geometry
     style: MarkerStyle
+    user_mask: UserMask
 
     def detect(self, image: Record, camera_info: Record | None, topic: str) -> tuple[NDArray[Any], Detection]:
         """The image's pixels and its lines. `topic` is the camera's own name for it, which says if it is rectified."""
@@ -40,10 +44,14 @@ class LinePipeline:
         pixels = pixels_of(message)
         height, width = pixels.shape[:2]
         info = None if camera_info is None else decoded(camera_info)
-        calibration = read_calibration(info, width, height, self.geometry.is_rectified(topic))
+        is_rectified = self.geometry.is_rectified(topic)
+        calibration = read_calibration(info, width, height, is_rectified)
+        mask = self.user_mask.for_image(pixels.shape)
+        if is_rectified:
+            mask = both(mask, without_fill(pixels, read_calibration(info, width, height, is_rectified=False)))
 
         started = time.monotonic()
-        segments = self.detector(pixels, calibration.camera)
+        segments = self.detector(pixels, calibration.camera, mask)
         detector_ms = 1e3 * (time.monotonic() - started)
 
         marker_header = _header_with_frame(message.header, info)
@@ -60,14 +68,25 @@ class LinePipeline:
         ends = lift_segments(detection.segments, pixels_of(message), calibration.camera, detection.shape)
         return calibration.in_frame(ends)
 
+    def outputs_with_ids(self, wanted: Collection[str]) -> set[str]:
+        """Those of the `wanted` outputs that need the frame to be tracked."""
+        coloured = COLOURED_OUTPUTS if self.style.colour_by == "id" else ()
+        return {*TRACK_OUTPUTS, *coloured}.intersection(wanted)
+
     def outputs_2d(self, pixels: NDArray[Any], detection: Detection, wanted: Collection[str]) -> Iterator[Output]:
         """The cheapest comes first, so that a node publishes it before it builds the next."""
         if "segments" in wanted:
             yield "segments", outputs.segments_message(detection)
+        if "tracks" in wanted:
+            yield "tracks", outputs.tracks_message(detection)
+        if "descriptors" in wanted:
+            yield "descriptors", outputs.descriptors_message(detection)
         if "markers" in wanted:
             yield "markers", outputs.markers_message(detection, self.style)
+        if "track_markers" in wanted:
+            yield "track_markers", outputs.markers_message(detection, replace(self.style, colour_by="id"))
         if "overlay" in wanted:
-            yield "overlay", outputs.overlay_message(detection, pixels)
+            yield "overlay", outputs.overlay_message(detection, pixels, self.style)
 
     def outputs_3d(self, detection: Detection, ends: NDArray[Any], wanted: Collection[str]) -> Iterator[Output]:
         if "segments_3d" in wanted:
@@ -79,8 +98,8 @@ class LinePipeline:
         """Compiles the kernels, and has rosbags write its code for each message type, so that no frame waits."""
         self.detector.warm_up()
         image = encoded(0, "", compose.image(compose.header(0, ""), trial_picture()))
-        pixels, detection = self.detect(image, camera_info=None, topic="")
-        list(self.outputs_2d(pixels, detection, OUTPUTS_2D))
+        pixels, detection = replace(self, user_mask=UserMask(Region())).detect(image, camera_info=None, topic="")
+        list(self.outputs_2d(pixels, detection, ("segments", "markers", "overlay")))
 
 
 def _header_with_frame(header: Any, info: Any | None) -> Any:

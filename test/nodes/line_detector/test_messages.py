@@ -47,6 +47,8 @@ def test_strong_lines_are_red_and_weak_ones_blue_in_both_outputs():
     segments = Segments(np.array([[[0, 2], [9, 2]], [[0, 7], [9, 7]]], np.float32), np.array([1, 0.3], np.float32))
     (marker,) = deserialize_message(markers_message(detection(segments), MarkerStyle()), MarkerArray).markers
     assert [colour.r > colour.b for colour in marker.colors] == [True, True, False, False]
-    overlay = deserialize_message(overlay_message(detection(segments), np.zeros((10, 10), np.uint8)), Image)
+    overlay = deserialize_message(
+        overlay_message(detection(segments), np.zeros((10, 10), np.uint8), MarkerStyle()), Image
+    )
     pixels = CvBridge().imgmsg_to_cv2(overlay)
     assert (overlay.encoding, pixels[2, 5].argmax(), pixels[7, 5].argmax(), pixels[5, 5].max()) == ("bgr8", 2, 0, 0)
