@@ -15,6 +15,7 @@ setup(
     package_data={
         NAME: ["py.typed"],
         f"{NAME}.kernels": ["ptx/*.ptx"],
+        f"{NAME}.lines.description": ["*.safetensors"],
         f"{NAME}.lines.networks": ["*.safetensors"],
         f"{NAME}.nodes": ["*.xml"],
     },

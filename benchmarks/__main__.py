@@ -1,6 +1,6 @@
 """python -m benchmarks [PHOTO_FOLDER]: every CPU timing."""
 
-from benchmarks import commands, library, matching, nodes, stages, starting
+from benchmarks import commands, library, matching, nodes, stages, starting, tracking
 from benchmarks.inputs import pictures_from_command_line
 from benchmarks.tables import print_peer_heading
 
@@ -13,6 +13,8 @@ print_peer_heading()
 library.time_variants(images, "cpu")
 library.time_against_kornia(images, "cpu")
 matching.time_library("cpu")
+tracking.time_against_lsd(images)
+tracking.time_by_count(images)
 commands.time_commands(images)
 nodes.time_nodes(images)
 nodes.time_on_a_shared_computer(images)

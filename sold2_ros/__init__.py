@@ -13,14 +13,18 @@ if TYPE_CHECKING:
     from sold2_ros.lines.detection.pipeline import segments_from_maps
     from sold2_ros.lines.detector import LineDetector
     from sold2_ros.lines.lifting.lift import lift_segments
+    from sold2_ros.lines.matching.matcher import LineMatcher
     from sold2_ros.lines.segments import Segments
     from sold2_ros.lines.settings import Settings
+    from sold2_ros.lines.tracking.tracker import LineTracker
 
 __version__ = "0.1.0"
 __all__ = [
     "Camera",
     "Level",
     "LineDetector",
+    "LineMatcher",
+    "LineTracker",
     "Segments",
     "Settings",
     "Thresholds",
@@ -36,6 +40,8 @@ _MODULE_OF = {
     "Camera": "geometry.camera",
     "lift_segments": "lines.lifting.lift",
     "LineDetector": "lines.detector",
+    "LineMatcher": "lines.matching.matcher",
+    "LineTracker": "lines.tracking.tracker",
     "Segments": "lines.segments",
     "Settings": "lines.settings",
     "segments_from_maps": "lines.detection.pipeline",

@@ -8,14 +8,26 @@ import pytest
 from sold2_ros.clouds.settings import MatchSetup, Scoring, Thresholds
 from sold2_ros.lines.settings import Settings, Setup
 from sold2_ros.nodes.common.settings import Startup, Timeouts
-from sold2_ros.pipelines.lines.settings import Geometry, MarkerStyle, Origin, Transports
+from sold2_ros.pipelines.lines.settings import Description, Geometry, MarkerStyle, Origin, Region, Transports
 from sold2_ros.runtime.threads import Threads
 from sold2_ros.setting import specs
+from sold2_ros.training.descriptor.recipe import DescriptorRecipe
 from sold2_ros.training.recipe import Recipe
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-LINE_SETTINGS = (Settings, Setup, Transports, Geometry, Origin, MarkerStyle, Recipe)
+LINE_SETTINGS = (
+    Settings,
+    Setup,
+    Description,
+    Transports,
+    Region,
+    Geometry,
+    Origin,
+    MarkerStyle,
+    Recipe,
+    DescriptorRecipe,
+)
 MATCH_SETTINGS = (MatchSetup, Scoring, Thresholds)
 NODE_SETTINGS = (Startup, Threads, Timeouts)
 GROUPS = {group.__name__: group for group in (*LINE_SETTINGS, *MATCH_SETTINGS, *NODE_SETTINGS)}

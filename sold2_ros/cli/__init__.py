@@ -7,14 +7,22 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from sold2_ros import __version__
-from sold2_ros.cli import demo, detect, evaluate, export, match, train
+from sold2_ros.cli import demo, detect, evaluate, export, match, match_lines, train
 from sold2_ros.cli.flags import add_flags, given
 from sold2_ros.errors import USER_ERRORS
 from sold2_ros.files import writing
 from sold2_ros.runtime.process import tune_process
 from sold2_ros.runtime.threads import Threads
 
-COMMANDS = {"detect": detect, "match": match, "demo": demo, "train": train, "evaluate": evaluate, "export": export}
+COMMANDS = {
+    "detect": detect,
+    "match-lines": match_lines,
+    "match": match,
+    "demo": demo,
+    "train": train,
+    "evaluate": evaluate,
+    "export": export,
+}
 INTERRUPTED = 130  # The exit status that shells give for Ctrl-C.
 
 

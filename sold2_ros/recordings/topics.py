@@ -31,6 +31,9 @@ INPUTS = CAMERA_INPUTS | MATCH_INPUTS
 LINE_OUTPUTS = {
     "segments": POINT_CLOUD,
     "markers": MARKER_ARRAY,
+    "tracks": POINT_CLOUD,
+    "track_markers": MARKER_ARRAY,
+    "descriptors": POINT_CLOUD,
     "segments_3d": POINT_CLOUD,
     "markers_3d": MARKER_ARRAY,
     "overlay": IMAGE,

@@ -35,6 +35,7 @@ def test_the_room_leaves_a_report_a_picture_and_a_bag(tmp_path):
     markers = recorded(tmp_path / "bag", "/line_detector/markers")
     assert len(markers) == answered
     assert min(len(array.markers[0].points) for array in markers) > 120
+    assert int(re.search(r"Tracks +(\d+) of", result.stdout)[1]) > 50
     assert cv2.imread(str(tmp_path / "lines.png")).shape == (480, 640, 3)
     # A busy computer skips some of the 17 pairs, so each report is judged by its place in the room's three seconds.
     reports = recorded(tmp_path / "bag", "/match_diagnostics/report")

@@ -14,6 +14,7 @@ from sold2_ros.lines.detection.ridges import trace_ridges
 from sold2_ros.lines.detection.suppression import not_covered, passes_no_junction
 from sold2_ros.lines.detection.verification import REJECTED, verify
 from sold2_ros.lines.segments import Segments
+from sold2_ros.lines.selection import best_supported
 from sold2_ros.lines.settings import Settings
 from sold2_ros.runtime.forks import fork_safe
 
@@ -30,7 +31,8 @@ def segments_from_maps(
     heatmap = _probabilities("heatmap", heatmap)
     if junction_map.shape != heatmap.shape or junction_map.device != heatmap.device:
         raise ValueError(f"junction_map is {_described(junction_map)} but heatmap is {_described(heatmap)}")
-    return run_stages(junction_map, heatmap, Settings() if settings is None else settings)
+    settings = Settings() if settings is None else settings
+    return best_supported(run_stages(junction_map, heatmap, settings), settings.max_segments)
 
 
 def run_stages(junction_map: Tensor, heatmap: Tensor, settings: Settings) -> Segments:

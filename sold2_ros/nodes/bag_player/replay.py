@@ -23,9 +23,12 @@ from sold2_ros.nodes.process import make_room_for_large_messages
 from sold2_ros.recordings.topics import MAIN_INPUTS
 
 MARKERS, SEGMENTS, REPORT = "line_detector/markers", "line_detector/segments", "match_diagnostics/report"
+TRACKS, TRACK_MARKERS = "line_detector/tracks", "line_detector/track_markers"
 OUTPUTS = {
     MARKERS: MARKER_ARRAY,
     SEGMENTS: POINT_CLOUD,
+    TRACKS: POINT_CLOUD,
+    TRACK_MARKERS: MARKER_ARRAY,
     REPORT: DIAGNOSTIC_ARRAY,
     "match_diagnostics/matches": MARKER_ARRAY,
     "match_diagnostics/node_loss": POINT_CLOUD,
@@ -42,8 +45,9 @@ class Answer(NamedTuple):
 
 
 class Replay:
-    def __init__(self, nodes: Iterable[str]) -> None:
-        self.answers: dict[str, list[Answer]] = {topic: [] for topic in OUTPUTS if _node_of(topic) in nodes}
+    def __init__(self, nodes: Iterable[str], with_tracks: bool = False) -> None:
+        topics = [topic for topic in OUTPUTS if with_tracks or topic not in (TRACKS, TRACK_MARKERS)]
+        self.answers: dict[str, list[Answer]] = {topic: [] for topic in topics if _node_of(topic) in nodes}
         self.stamps: dict[str, list[int]] = {MAIN_INPUTS[node]: [] for node in nodes}  # Of what was sent, by input.
         self._sent: dict[tuple[str, int], tuple[int, float]] = {}  # By input and stamp: when recorded, and when sent.
 
@@ -70,14 +74,16 @@ class Replay:
         return True
 
 
-def replay(records: Iterable[Record], topics: Mapping[str, str], nodes: dict[str, dict[str, Any]]) -> Replay:
+def replay(
+    records: Iterable[Record], topics: Mapping[str, str], nodes: dict[str, dict[str, Any]], with_tracks: bool = False
+) -> Replay:
     """Plays `records` at their own pace into new `nodes`, given by name with their parameters.
 
     `topics` gives, for each input, the topic that it was recorded from.
     """
     keep_to_this_machine()
     namespace = f"/replay_{os.getpid()}"
-    result = Replay(nodes)
+    result = Replay(nodes, with_tracks)
     with ExitStack() as stack:
         processes = [stack.enter_context(_node_process(name, namespace, nodes[name])) for name in nodes]
         make_room_for_large_messages()

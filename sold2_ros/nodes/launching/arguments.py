@@ -11,7 +11,7 @@ from sold2_ros.clouds.settings import MatchSetup, Scoring, Thresholds
 from sold2_ros.lines.settings import Settings, Setup
 from sold2_ros.nodes.common.settings import Startup, Timeouts
 from sold2_ros.nodes.launching.inclusion import current_inclusion
-from sold2_ros.pipelines.lines.settings import Geometry, MarkerStyle, Origin, Transports
+from sold2_ros.pipelines.lines.settings import Description, Geometry, MarkerStyle, Origin, Region, Transports
 from sold2_ros.recordings.topics import CAMERA_INPUTS, MATCH_INPUTS, short_name
 from sold2_ros.runtime.threads import Threads
 from sold2_ros.setting import Spec, specs
@@ -30,7 +30,7 @@ COMMON = {
 }
 INPUTS = {"line_detector": CAMERA_INPUTS, "match_diagnostics": MATCH_INPUTS}
 OWN_SETTINGS = {
-    "line_detector": (Setup, Transports, Settings, Geometry, Origin, MarkerStyle),
+    "line_detector": (Setup, Description, Transports, Settings, Region, Geometry, Origin, MarkerStyle),
     "match_diagnostics": (MatchSetup, Scoring, Thresholds),
 }
 SHARED_SETTINGS = (Startup, Threads, Timeouts)  # One argument sets these for both nodes.

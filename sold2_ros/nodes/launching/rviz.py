@@ -7,7 +7,10 @@ from typing import NamedTuple
 
 from sold2_ros.recordings.topics import base_topic
 
-SHOWN_OUTPUTS = {"line_detector": ("markers", "markers_3d", "overlay"), "match_diagnostics": ("matches", "node_loss")}
+SHOWN_OUTPUTS = {
+    "line_detector": ("markers", "track_markers", "markers_3d", "overlay"),
+    "match_diagnostics": ("matches", "node_loss"),
+}
 
 
 class Display(NamedTuple):

@@ -12,7 +12,7 @@ IR_VERSION = 8  # Of the same release as those operators. The onnx package's def
 
 
 class Graph:
-    """Its input is a 4D array of bytes, named "input"."""
+    """Its one input is named "input"."""
 
     def __init__(self) -> None:
         self._nodes: list[Any] = []
@@ -25,8 +25,8 @@ class Graph:
         self._nodes.append(helper.make_node(operator, names, [output], name=output, **attributes))
         return output
 
-    def serialised(self, output: str) -> bytes:
-        inputs = [helper.make_tensor_value_info("input", TensorProto.UINT8, [None] * 4)]
+    def serialised(self, output: str, input_type: int = TensorProto.UINT8, input_axes: int = 4) -> bytes:
+        inputs = [helper.make_tensor_value_info("input", input_type, [None] * input_axes)]
         graph = helper.make_graph(self._nodes, "graph", inputs, [ValueInfoProto(name=output)], self._constants)
         operator_sets = [helper.make_opsetid(domain, version) for domain, version in OPERATOR_SETS.items()]
         return helper.make_model(graph, opset_imports=operator_sets, ir_version=IR_VERSION).SerializeToString()
