@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import cv2
 
-from benchmarks.inputs import SIZES, Picture, at_size
+from benchmarks.inputs import SIZES, Picture, at_size, in_colour
 from benchmarks.matching import report, scan_pair
 from benchmarks.processes import peak_mebibytes, proc_folder
-from benchmarks.records import camera_records, scan_records, scenes
+from benchmarks.records import camera_records, scan_records
 from benchmarks.tables import print_heading, print_row
 from benchmarks.timing import mean_milliseconds
 from sold2_ros import LineDetector
@@ -34,8 +34,7 @@ def time_commands(images: list[Picture]) -> None:
     print_heading("Command: each frame or pair", "ms", "The library, ms", "Share of its rate", "Peak MiB")
     detector = LineDetector()
     for (width, height), count in zip(SIZES, FRAMES, strict=True):
-        for name, frames in scenes(images, width, height).items():
-            _time_bag(f"{width}x{height}, {name}", detector, frames, count)
+        _time_bag(f"{width}x{height}", detector, in_colour(at_size(images, width, height)), count)
     _time_folder(detector, at_size(images))
     for superpoints, count in PAIRS.items():
         _time_match(superpoints, count)

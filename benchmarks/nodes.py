@@ -14,7 +14,7 @@ from diagnostic_msgs.msg import DiagnosticArray
 from benchmarks.inputs import SIZES, Picture, at_size, in_colour
 from benchmarks.matching import report, scan_pair
 from benchmarks.processes import newest_child, peak_mebibytes
-from benchmarks.records import camera_records, scan_records, scenes
+from benchmarks.records import camera_records, scan_records
 from benchmarks.tables import print_heading, print_row
 from benchmarks.timing import milliseconds
 from sold2_ros import LineDetector
@@ -60,8 +60,7 @@ def node_latencies(records: Iterable[cdr.Record]) -> list[float]:
 def time_nodes(images: list[Picture]) -> None:
     print_heading("Node: ms", "Answered", "Latency", "99% within", "The library", "Added in the node", "Peak MiB")
     for (width, height), hertz in zip(SIZES, HERTZ, strict=True):
-        for name, frames in scenes(images, width, height).items():
-            _time_line_detector(f"Lines, {width}x{height} at {hertz} Hz, {name}", frames, hertz)
+        _time_line_detector(f"Lines, {width}x{height} at {hertz} Hz", in_colour(at_size(images, width, height)), hertz)
     for superpoints, hertz in SCAN_HERTZ.items():
         _time_match_diagnostics(superpoints, hertz)
 
@@ -69,10 +68,10 @@ def time_nodes(images: list[Picture]) -> None:
 def time_on_a_shared_computer(images: list[Picture]) -> None:
     """More rows for the same table."""
     frames, hertz = in_colour(at_size(images)), 30
-    _time_line_detector(f"Lines, 640x480 at {hertz} Hz, photos, `threads:=1`", frames, hertz, threads=1)
+    _time_line_detector(f"Lines, 640x480 at {hertz} Hz, `threads:=1`", frames, hertz, threads=1)
     with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as busy_program:
         try:
-            _time_line_detector(f"Lines, 640x480 at {hertz} Hz, photos, beside a busy program", frames, hertz)
+            _time_line_detector(f"Lines, 640x480 at {hertz} Hz, beside a busy program", frames, hertz)
         finally:
             busy_program.kill()
 

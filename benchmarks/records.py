@@ -5,16 +5,9 @@ from itertools import cycle, islice
 
 import numpy as np
 
-from benchmarks.inputs import Picture, at_size, hard_pictures, in_colour
+from benchmarks.inputs import Picture
 from sold2_ros.clouds.scan import Scan
 from sold2_ros.messages import cdr, compose
-
-
-def scenes(images: list[Picture], width: int, height: int) -> dict[str, list[Picture]]:
-    """Usual, plain and very busy frames, in colour."""
-    hard = hard_pictures(width, height)
-    greys = {"photos": at_size(images, width, height), "blank": hard["blank"], "checkerboard": hard["checkerboard"]}
-    return {name: in_colour(frames) for name, frames in greys.items()}
 
 
 def camera_records(frames: Iterable[Picture], count: int, hertz: int) -> Iterator[cdr.Record]:
