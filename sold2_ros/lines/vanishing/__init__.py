@@ -1,0 +1,1 @@
+"""The scene's three orthogonal directions, from the vanishing points of its lines. Start at `manhattan.py`."""
