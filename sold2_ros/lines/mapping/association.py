@@ -3,10 +3,9 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sold2_ros.geometry.vectors import Vector, dot, minus, scaled, unit
-from sold2_ros.kernels import cpu_function, scalar
+from sold2_ros.kernels import cpu_function, scalar, unsigned
 from sold2_ros.lines.mapping.fits import NO_TRACK, Floats, Integers
 
 NO_PARTNER = -1
@@ -23,25 +22,25 @@ def partners(
     `depth_slack` has a vector for each query, along which it may be off by that much more than the `tolerance`.
     """
     boxes = np.empty((len(queries), 2, 3))
-    for number in range(len(queries)):
-        margin = TRACK_LEEWAY * math.sqrt(tolerance**2 + dot(depth_slack[number], depth_slack[number]))
-        _set_box(boxes[number], ends[queries[number]], margin)
-    nearby, lows, highs = _within_all(boxes, ends, candidate_count)
-
-    found = np.full(len(queries), NO_PARTNER, np.int64)
-    overlaps = np.empty(len(nearby), np.bool_)
     for number, query in enumerate(queries):
-        _mark_overlaps(boxes[number], lows, highs, overlaps)
-        least_miss = 1.0
-        for place in range(len(nearby)):
-            if not overlaps[place] or nearby[place] == query:
-                continue
-            row = nearby[place]
-            miss = _miss(ends[query], ends[row], depth_slack[number], tolerance)
-            if tracks[query] != NO_TRACK and tracks[query] == tracks[row]:
-                miss /= TRACK_LEEWAY
-            if miss < least_miss:
-                found[number], least_miss = row, miss
+        leeway = 1.0 if tracks[query] == NO_TRACK else TRACK_LEEWAY
+        margin = leeway * math.sqrt(2 * tolerance**2 + dot(depth_slack[number], depth_slack[number]))
+        _set_box(boxes[number], ends[query], margin)
+
+    # The queries are halved again and again by place, and each half keeps only the rows that touch it.
+    found = np.full(len(queries), NO_PARTNER, np.int64)
+    pending = [(np.arange(len(queries)), np.arange(candidate_count))]
+    while pending:
+        numbers, rows = pending.pop()
+        hull = _hull(boxes, numbers)
+        rows = _touching(hull, ends, rows)
+        if len(numbers) == 1:
+            number = numbers[0]
+            found[number] = _best_row(ends, tracks, queries[number], rows, depth_slack[number], tolerance)
+        elif len(rows) > 0:
+            split = _partition(boxes, numbers, _longest_axis(hull))
+            pending.append((numbers[:split], rows))
+            pending.append((numbers[split:], rows))
     return found
 
 
@@ -53,36 +52,64 @@ def _set_box(box: Floats, line: Floats, margin: float) -> None:
 
 
 @scalar
-def _within_all(boxes: Floats, ends: Floats, count: int) -> tuple[Integers, Floats, Floats]:
-    """The rows that touch the box round all the `boxes`, and the (3, K) low and high corners of their own boxes."""
-    hull = np.empty((2, 3))
-    for axis in range(3):
-        hull[0, axis], hull[1, axis] = math.inf, -math.inf
-        for box in boxes:
-            hull[0, axis] = min(hull[0, axis], box[0, axis])
-            hull[1, axis] = max(hull[1, axis], box[1, axis])
-    rows = np.empty(count, np.int64)
-    lows, highs = np.empty((3, count)), np.empty((3, count))
-    kept = 0
-    for row in range(count):
-        touches = True
+def _hull(boxes: Floats, numbers: Integers) -> Floats:
+    hull = boxes[numbers[0]].copy()
+    for number in numbers:
         for axis in range(3):
-            lows[axis, kept] = min(ends[row, 0, axis], ends[row, 1, axis])
-            highs[axis, kept] = max(ends[row, 0, axis], ends[row, 1, axis])
-            touches &= (lows[axis, kept] <= hull[1, axis]) & (highs[axis, kept] >= hull[0, axis])
-        rows[kept] = row
-        kept += touches
-    return rows[:kept], lows, highs
+            hull[0, axis] = min(hull[0, axis], boxes[number, 0, axis])
+            hull[1, axis] = max(hull[1, axis], boxes[number, 1, axis])
+    return hull
 
 
 @scalar
-def _mark_overlaps(box: Floats, lows: Floats, highs: Floats, overlaps: NDArray[np.bool_]) -> None:
-    """It has no branches, so that it vectorises."""
-    overlaps[:] = True
-    for axis in range(3):
-        low, high = box[0, axis], box[1, axis]
-        for place in range(len(overlaps)):
-            overlaps[place] &= (lows[axis, place] <= high) & (highs[axis, place] >= low)
+def _touching(box: Floats, ends: Floats, rows: Integers) -> Integers:
+    """The rows whose own boxes touch this one. It has no branch to mispredict."""
+    kept = np.empty(len(rows), np.int64)
+    count = 0
+    for row in rows:
+        touches = True
+        for axis in range(3):
+            start, end = ends[unsigned(row), 0, axis], ends[unsigned(row), 1, axis]
+            touches &= (min(start, end) <= box[1, axis]) & (max(start, end) >= box[0, axis])
+        kept[unsigned(count)] = row
+        count += touches
+    return kept[:count]
+
+
+@scalar
+def _longest_axis(box: Floats) -> int:
+    x_side, y_side, z_side = minus(box[1], box[0])
+    if x_side >= max(y_side, z_side):
+        return 0
+    return 1 if y_side >= z_side else 2
+
+
+@scalar
+def _partition(boxes: Floats, numbers: Integers, axis: int) -> int:
+    """Moves the boxes that start below the mean to the front of `numbers`, and says where to cut it in two."""
+    mean = 0.0
+    for number in numbers:
+        mean += boxes[number, 0, axis] / len(numbers)
+    split = 0
+    for place in range(len(numbers)):
+        if boxes[numbers[place], 0, axis] < mean:
+            numbers[split], numbers[place] = numbers[place], numbers[split]
+            split += 1
+    return split if 0 < split < len(numbers) else len(numbers) // 2
+
+
+@scalar
+def _best_row(ends: Floats, tracks: Integers, query: int, rows: Integers, slack: Vector, tolerance: float) -> int:
+    best, least_miss = NO_PARTNER, 1.0
+    for row in rows:
+        if row == query:
+            continue
+        miss = _miss(ends[query], ends[row], slack, tolerance)
+        if tracks[query] != NO_TRACK and tracks[query] == tracks[row]:
+            miss /= TRACK_LEEWAY
+        if miss < least_miss:
+            best, least_miss = row, miss
+    return best
 
 
 @scalar

@@ -18,17 +18,17 @@ class Arcs(NamedTuple):
     half_lengths: NDArray[np.float64]  # (N,): in nominal pixels.
 
     def sines(self, axes: NDArray[np.float64]) -> NDArray[np.float64]:
-        """(N, 3): of the angle by which each arc misses the vanishing point of each row of `axes`."""
-        off_plane = np.abs(self.normals @ axes.T)
-        return off_plane / np.sqrt(np.maximum(1 - (self.middles @ axes.T) ** 2, 1e-12))
+        """(3, N): of the angle by which each arc misses the vanishing point of each row of `axes`."""
+        off_plane = np.abs(axes @ self.normals.T)
+        return off_plane / np.sqrt(np.maximum(1 - (axes @ self.middles.T) ** 2, 1e-12))
 
 
 def arcs_of(endpoints: NDArray[Any], camera: Camera) -> tuple[Arcs, NDArray[np.intp]]:
     """The arcs of the usable segments, longest first, and each one's row in `endpoints`."""
     rows = np.flatnonzero((np.abs(endpoints) < MAX_COORDINATE).all(axis=(1, 2)))
     ends = endpoints[rows].astype(np.float64)
-    pixel = np.ptp(ends.reshape(-1, 2), axis=0).max() / NOMINAL_SIZE if len(ends) else 1
-    half_lengths = np.linalg.norm(ends[:, 1] - ends[:, 0], axis=1) / 2 / max(pixel, 1)
+    size = max(np.ptp(ends[..., 0]), np.ptp(ends[..., 1])) if len(ends) else 0
+    half_lengths = np.hypot(*(ends[:, 1] - ends[:, 0]).T) / 2 / max(size / NOMINAL_SIZE, 1)
     order = np.argsort(-half_lengths, kind="stable")
     order = order[half_lengths[order] >= MIN_HALF_LENGTH]
     rays = camera.rays(ends[order])
@@ -37,4 +37,4 @@ def arcs_of(endpoints: NDArray[Any], camera: Camera) -> tuple[Arcs, NDArray[np.i
 
 
 def _normalised(vectors: NDArray[np.float64]) -> NDArray[np.float64]:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
+    return vectors / np.sqrt(np.einsum("ni,ni->n", vectors, vectors) + 1e-24)[:, None]

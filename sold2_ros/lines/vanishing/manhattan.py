@@ -53,10 +53,16 @@ def manhattan_frame(
     sines = arcs.sines(rotation.T)
     if not is_supported(arcs, sines, rival=candidates.rival_score(axes) / score):
         return None
-    fits = sines.min(axis=1) < np.maximum(LABEL_SINE, LABEL_PIXELS / arcs.half_lengths)
+    fits = sines.min(axis=0) < np.maximum(LABEL_SINE, LABEL_PIXELS / arcs.half_lengths)
     labels = np.full(len(endpoints), NO_AXIS, np.int64)
-    labels[rows[fits]] = sines[fits].argmin(axis=1)
+    labels[rows[fits]] = sines.argmin(axis=0)[fits]
     return ManhattanFrame(rotation, labels)
+
+
+def warm_up() -> None:
+    """Compiles or loads the search, so that no frame waits for it."""
+    segments = np.random.default_rng(0).uniform(0, 500, (2 * MIN_SEGMENTS, 2, 2))
+    manhattan_frame(segments, Camera(500, 500, 250, 250))
 
 
 def _named_like(rotation: NDArray[np.float64], reference: NDArray[np.float64]) -> NDArray[np.float64]:

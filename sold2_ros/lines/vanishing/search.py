@@ -4,20 +4,20 @@ An arc's miss is the distance of its ends from the line through its middle and a
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sold2_ros.geometry.vectors import Vector, cross, dot, minus, scaled, unit
-from sold2_ros.kernels import cpu_function, scalar
+from sold2_ros.kernels import cpu_function, f32, scalar, summing
 from sold2_ros.lines.vanishing.arcs import Arcs
 
 Floats = NDArray[np.float64]
 
-GUESSES = 600
-GUESS_ARCS = 100  # Guesses are drawn from, and ranked by, this many of the longest arcs.
-RANKED_GUESSES = 60
+GUESSES = 1000
+GUESS_ARCS = 128  # Guesses are drawn from, and ranked by, this many of the longest arcs.
+RANKED_GUESSES = 100
 FINALISTS = 6
 ALIKE_COSINE = math.cos(math.radians(5))
 FINALIST_ARCS = 300
@@ -27,8 +27,19 @@ FIT_PIXELS = 0.7
 FIT_SHARE = 0.015
 GUESS_SLACK = 2.0
 MAX_TRUSTED_HALF_LENGTH = 40  # Past this, the error is that of the building and the lens, and not of the ends.
+MAX_VOTE = 90  # Of half length, so that a few very long lines do not decide alone.
+TINY = 1e-6
 DAMPING = 1e-6
 DRAWS = np.random.default_rng(0).random((GUESSES, 3))  # The same for every call, and so is the answer.
+
+
+class Voters(NamedTuple):
+    """The longest arcs, in single precision and by coordinate, so that scoring them vectorises."""
+
+    normals: NDArray[np.float32]  # (3, N)
+    middles: NDArray[np.float32]  # (3, N)
+    sharpness: NDArray[np.float32]  # 1 / sin² of the angle at which an arc stops fitting.
+    half_lengths: NDArray[np.float32]  # Up to MAX_VOTE.
 
 
 class Candidates(NamedTuple):
@@ -73,12 +84,13 @@ def _guesses(arcs: Arcs, triples: NDArray[np.intp]) -> tuple[Floats, Floats]:
     """Two arcs meet at the first axis, and the second is at a right angle to it on the third arc's circle."""
     guesses = np.empty((len(triples), 3, 3))
     scores = np.zeros(len(triples))
+    voters = _voters(arcs, GUESS_ARCS, GUESS_SLACK)
     for number in range(len(triples)):
         first = unit(cross(arcs.normals[triples[number, 0]], arcs.normals[triples[number, 1]]))
         second = unit(cross(first, arcs.normals[triples[number, 2]]))
         _set_axes(guesses[number], first, second)
         if math.isfinite(second[0]):
-            scores[number] = _score(arcs, GUESS_ARCS, guesses[number], GUESS_SLACK)
+            scores[number] = _score(voters, guesses[number])
     return guesses, scores
 
 
@@ -86,50 +98,81 @@ def _guesses(arcs: Arcs, triples: NDArray[np.intp]) -> tuple[Floats, Floats]:
 def _refine(arcs: Arcs, count: int, frames: Floats, slack: float) -> Floats:
     """Turns each frame in place to fit the longest `count` arcs, and returns their scores."""
     scores = np.zeros(len(frames))
+    voters = _voters(arcs, count, slack)
     for number in range(len(frames)):
         for _ in range(STEPS):
-            _gauss_newton_step(arcs, count, frames[number], slack)
-        scores[number] = _score(arcs, count, frames[number], slack)
+            _gauss_newton_step(voters, frames[number])
+        scores[number] = _score(voters, frames[number])
     return scores
 
 
 @scalar
-def _score(arcs: Arcs, count: int, axes: Floats, slack: float) -> float:
-    score = 0.0
-    for arc in range(min(count, len(arcs.normals))):
-        _, fit = _nearest_axis(arcs, arc, axes, slack)
-        score += arcs.half_lengths[arc] * fit
+def _voters(arcs: Arcs, count: int, slack: float) -> Voters:
+    count = min(count, len(arcs.normals))
+    normals, middles = np.empty((3, count), np.float32), np.empty((3, count), np.float32)
+    sharpness, half_lengths = np.empty(count, np.float32), np.empty(count, np.float32)
+    for arc in range(count):
+        for axis in range(3):
+            normals[axis, arc] = arcs.normals[arc, axis]
+            middles[axis, arc] = arcs.middles[arc, axis]
+        half_length = arcs.half_lengths[arc]
+        sharpness[arc] = (half_length / (slack * (FIT_PIXELS + FIT_SHARE * half_length))) ** 2
+        half_lengths[arc] = min(half_length, MAX_VOTE)
+    return Voters(normals, middles, sharpness, half_lengths)
+
+
+@summing
+def _score(voters: Voters, axes: Floats) -> float:
+    first, second, third = _single(axes[0]), _single(axes[1]), _single(axes[2])
+    score = f32(0)
+    for arc in range(len(voters.half_lengths)):
+        normal = voters.normals[0, arc], voters.normals[1, arc], voters.normals[2, arc]
+        middle = voters.middles[0, arc], voters.middles[1, arc], voters.middles[2, arc]
+        first_fit = _fit(normal, middle, voters.sharpness[arc], first)
+        second_fit = _fit(normal, middle, voters.sharpness[arc], second)
+        third_fit = _fit(normal, middle, voters.sharpness[arc], third)
+        score += voters.half_lengths[arc] * max(first_fit, second_fit, third_fit, f32(0))
     return score
 
 
 @scalar
-def _nearest_axis(arcs: Arcs, arc: int, axes: Floats, slack: float) -> tuple[int, float]:
-    """Its number, and how well the arc fits it: from 1 for no miss, down to 0 at the tolerance."""
-    half_length = arcs.half_lengths[arc]
-    tolerance = slack * (FIT_PIXELS + FIT_SHARE * half_length)
-    nearest, best_fit = 0, 0.0
+def _single(vector: Vector) -> Vector:
+    return f32(vector[0]), f32(vector[1]), f32(vector[2])
+
+
+@scalar
+def _fit(normal: Vector, middle: Vector, sharpness: float, axis: Vector) -> float:
+    """1 for an arc that does not miss the axis, and 0 for one that misses by the tolerance."""
+    off_plane, toward = dot(normal, axis), dot(middle, axis)
+    return f32(1) - sharpness * off_plane * off_plane / max(f32(1) - toward * toward, f32(TINY))
+
+
+@scalar
+def _nearest_axis(normal: Vector, middle: Vector, sharpness: float, axes: Any) -> tuple[int, float]:
+    nearest, best_fit = 0, f32(0)
     for axis in range(3):
-        off_plane = dot(arcs.normals[arc], axes[axis])
-        squared_sine = off_plane**2 / (1 - dot(arcs.middles[arc], axes[axis]) ** 2)
-        fit = 1 - squared_sine * (half_length / tolerance) ** 2
-        if best_fit < fit <= 1:
+        fit = _fit(normal, middle, sharpness, axes[axis])
+        if fit > best_fit:
             nearest, best_fit = axis, fit
     return nearest, best_fit
 
 
 @scalar
-def _gauss_newton_step(arcs: Arcs, count: int, axes: Floats, slack: float) -> None:
+def _gauss_newton_step(voters: Voters, axes: Floats) -> None:
     """With Tukey's weights. A small turn t moves an axis d by t x d, which changes n · d by t · (d x n)."""
     hessian = np.zeros((3, 3))
     gradient = np.zeros(3)
-    for arc in range(min(count, len(arcs.normals))):
-        axis, fit = _nearest_axis(arcs, arc, axes, slack)
-        if fit == 0:
+    rows = _single(axes[0]), _single(axes[1]), _single(axes[2])
+    for arc in range(len(voters.half_lengths)):
+        normal = voters.normals[0, arc], voters.normals[1, arc], voters.normals[2, arc]
+        middle = voters.middles[0, arc], voters.middles[1, arc], voters.middles[2, arc]
+        axis, fit = _nearest_axis(normal, middle, voters.sharpness[arc], rows)
+        if fit <= 0:
             continue
-        half_length = min(arcs.half_lengths[arc], MAX_TRUSTED_HALF_LENGTH)
-        weight = (fit * half_length) ** 2 / (1 - dot(arcs.middles[arc], axes[axis]) ** 2)
-        slope = cross(axes[axis], arcs.normals[arc])
-        off_plane = dot(arcs.normals[arc], axes[axis])
+        half_length = min(voters.half_lengths[arc], MAX_TRUSTED_HALF_LENGTH)
+        weight = (fit * half_length) ** 2 / max(1 - dot(middle, rows[axis]) ** 2, TINY)
+        slope = cross(rows[axis], normal)
+        off_plane = dot(normal, rows[axis])
         for row in range(3):
             gradient[row] += weight * slope[row] * off_plane
             for column in range(3):
