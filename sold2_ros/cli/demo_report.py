@@ -10,13 +10,18 @@ from sold2_ros.cli.match import level_counts
 from sold2_ros.clouds.plot import write_plot
 from sold2_ros.clouds.report import Level, Report
 from sold2_ros.lines.images.overlay import draw_overlay
+from sold2_ros.lines.mapping.picture import draw_map
+from sold2_ros.lines.vanishing.manhattan import UPRIGHT
 from sold2_ros.messages.cdr import decoded
 from sold2_ros.messages.image import pixels_of
 from sold2_ros.messages.point_cloud import read_fields
-from sold2_ros.nodes.bag_player.replay import MARKERS, REPORT, TRACKS, Answer, Replay
+from sold2_ros.nodes.bag_player.replay import MAP_SEGMENTS, MARKERS, REPORT, TRACKS, Answer, Replay
+from sold2_ros.pipelines.lines.mapping import cloud_lines
 from sold2_ros.pipelines.lines.outputs import cloud_segments
 from sold2_ros.recordings.photos import write_picture
 from sold2_ros.recordings.recording import Recording
+
+LEVEL_CAMERA = UPRIGHT.T  # It looks along x, in a frame whose z is up.
 
 
 def report_on_lines(result: Replay, recording: Recording, picture: Path) -> str:
@@ -46,6 +51,14 @@ def _ages(clouds: list[Answer]) -> str:
     ages = read_fields(decoded(clouds[-1].record), ["age"])
     from_first = np.count_nonzero(ages >= len(clouds) - 1)
     return f"{from_first} of the last frame's {len(ages)} lines have kept their id since the first"
+
+
+def report_on_map(result: Replay, picture: Path) -> str:
+    maps = [cloud_lines(decoded(answer.record)) for answer in result.answers[MAP_SEGMENTS]]
+    if not maps:
+        return "Map       none, because no frame had both 3D lines and a pose: the log is above"
+    write_picture(picture, draw_map(maps[-1], LEVEL_CAMERA))
+    return f"Map       {len(maps[-1])} lines, grown from {len(maps[0])} in {len(maps)} messages\nPicture   {picture}"
 
 
 def report_on_matching(result: Replay, plot: Path) -> str:

@@ -20,6 +20,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="Follow lines through a bag, a video or a folder of frames. Rows get an id and an age, a bag gets "
         "tracks and track_markers, and pictures are coloured by id.",
     )
+    parser.add_argument(
+        "--manhattan",
+        action="store_true",
+        help="Find the scene's three directions. Pictures get a rotation and rows a direction, a bag gets orientation "
+        "and direction_markers, and drawings are coloured by direction.",
+    )
+    parser.add_argument("--calibration", metavar="YAML", help="The camera's calibration file, in ROS's form.")
     add_flags(parser, "tracking", Description)
     add_flags(parser, "where lines are wanted", Region)
     bag = parser.add_argument_group("bags")
@@ -47,7 +54,14 @@ def run(options: argparse.Namespace) -> int:
     kind = kind_of(options.inputs[0])
     form = _output_format(options, is_recording=bool(recordings) or options.track)
     if kind is not Kind.BAG:
-        refuse_flags(options, ["topic", "camera_info", "depth", *specs(Geometry)], f"for {kind.value}: it is for a bag")
+        bag_flags = ["topic", "camera_info", "depth", "depth_tolerance", "check_depth_frame"]
+        if not options.calibration:
+            bag_flags.append("image_is")
+        refuse_flags(options, bag_flags, f"for {kind.value}: it is for a bag")
+        if options.manhattan and not options.calibration:
+            raise ValueError("--manhattan needs a calibration: name its file with --calibration")
+    if options.calibration:
+        refuse_flags(options, ["camera_info"], "with --calibration")
     if form != "bag":
         marker_flags = [name for name in specs(MarkerStyle) if name != "colour_by"]
         refuse_flags(options, ["outputs", *marker_flags], f"for {form} output: it is for a bag")

@@ -4,16 +4,22 @@ import argparse
 import logging
 import os
 from pathlib import Path
+from typing import Any
 
+from numpy.typing import NDArray
 from tqdm import tqdm
 
 from sold2_ros.cli.flags import detector_of, given, model_files
 from sold2_ros.cli.interruption import Interruption
 from sold2_ros.cli.outputs import check_outputs, opened_output, settings_files
-from sold2_ros.cli.tables import Result, write_table
+from sold2_ros.cli.tables import Result, with_directions, write_table
 from sold2_ros.lines.images.overlay import draw_overlay
+from sold2_ros.lines.segments import Segments
+from sold2_ros.messages.camera_info import Calibration, read_calibration
+from sold2_ros.pipelines.lines.directions import DirectionFinder, Directions
 from sold2_ros.pipelines.lines.masks import Mask, UserMask
 from sold2_ros.pipelines.lines.settings import Region
+from sold2_ros.recordings.calibration_file import read_calibration_file
 from sold2_ros.recordings.photos import find_photos, read_photo, write_picture
 from sold2_ros.runtime.parallel import parallel_map
 
@@ -23,12 +29,14 @@ log = logging.getLogger(__name__)
 
 
 def detect_in_photos(options: argparse.Namespace, format_name: str) -> int:
-    """Returns the exit status, which is 1 if any photo could not be read, or does not fit the mask."""
+    """Returns the exit status, which is 1 if any photo could not be read, or does not fit the mask or calibration."""
     photos = _photos(options.inputs)
     overlays = _overlay_paths(photos, options.overlays) if options.overlays else {}
-    inputs = photos + model_files(options) + settings_files(options.mask)
+    inputs = photos + model_files(options) + settings_files(options.mask, options.calibration)
     check_outputs([*overlays.values(), options.output], inputs, options.overwrite)
     user_mask = UserMask(Region(**given(options, Region)))
+    info = read_calibration_file(Path(options.calibration).expanduser()) if options.calibration else None
+    is_rectified = options.image_is == "rectified"
     detector = detector_of(options)
     unreadable: list[Path] = []
 
@@ -36,15 +44,18 @@ def detect_in_photos(options: argparse.Namespace, format_name: str) -> int:
         try:
             image = read_photo(photo)
             mask = _mask_for(photo, image.shape, user_mask)
+            calibration = _calibration_for(photo, image.shape, info, is_rectified)
         except (OSError, ValueError) as error:
             log.error("Skipped: %s", error)
             unreadable.append(photo)
             return None
-        segments = detector(image, mask=mask)
+        segments = detector(image, calibration.camera, mask)
+        directions = DirectionFinder().find(segments, calibration) if options.manhattan else None
         if photo in overlays:
-            write_picture(overlays[photo], draw_overlay(image, segments))
+            write_picture(overlays[photo], _drawn(image, segments, calibration, directions))
         height, width = image.shape[:2]
-        return Result({"image": str(photo), "width": width, "height": height}, segments.table())
+        result = Result({"image": str(photo), "width": width, "height": height}, segments.table())
+        return with_directions(result, directions)
 
     with Interruption() as interruption, opened_output(options.output) as stream:
         results = parallel_map(detect_in, interruption.until(photos))
@@ -59,6 +70,24 @@ def _mask_for(photo: Path, shape: tuple[int, ...], user_mask: UserMask) -> Mask 
         return user_mask.for_image(shape)
     except ValueError as error:
         raise ValueError(f"{photo}: {error}") from error
+
+
+def _calibration_for(photo: Path, shape: tuple[int, ...], info: Any | None, is_rectified: bool) -> Calibration:
+    height, width = shape[:2]
+    calibration = read_calibration(info, width, height, is_rectified)
+    if info is not None and calibration.problem:  # Most often, the photo was taken upright.
+        raise ValueError(
+            f"{photo}: the calibration is for {info.width}x{info.height}, another shape than the {width}x{height} image"
+        )
+    return calibration
+
+
+def _drawn(
+    image: NDArray[Any], segments: Segments, calibration: Calibration, directions: Directions | None
+) -> NDArray[Any]:
+    if directions is not None:
+        return directions.drawn_on(image, calibration)
+    return draw_overlay(image, segments if calibration.camera is None else calibration.camera.curves(segments))
 
 
 def _photos(inputs: list[Path]) -> list[Path]:

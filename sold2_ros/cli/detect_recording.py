@@ -15,16 +15,24 @@ from sold2_ros.cli.detect_photos import OVERLAY_SUFFIX
 from sold2_ros.cli.flags import detector_of, given, model_files, refuse_flags
 from sold2_ros.cli.interruption import Interruption
 from sold2_ros.cli.outputs import check_bag_folder, check_outputs, growing_output, opened_output, settings_files
-from sold2_ros.cli.tables import TRACK_COLUMNS, Result, write_table
+from sold2_ros.cli.tables import TRACK_COLUMNS, Result, with_directions, write_table
 from sold2_ros.lines.tracking.tracker import LineTracker, TrackedSegments
-from sold2_ros.messages.cdr import Record, stamp_of
+from sold2_ros.messages.cdr import Record, encoded, stamp_of
+from sold2_ros.pipelines.lines.directions import DirectionFinder
 from sold2_ros.pipelines.lines.masks import UserMask
 from sold2_ros.pipelines.lines.offline import Frame, LineRun
 from sold2_ros.pipelines.lines.outputs import FIELDS_3D, RAY_FIELDS, table_3d
-from sold2_ros.pipelines.lines.pipeline import COLOURED_OUTPUTS, OUTPUTS_3D, TRACK_OUTPUTS, LinePipeline
+from sold2_ros.pipelines.lines.pipeline import (
+    COLOURED_OUTPUTS,
+    DIRECTION_OUTPUTS,
+    OUTPUTS_3D,
+    TRACK_OUTPUTS,
+    LinePipeline,
+)
 from sold2_ros.pipelines.lines.settings import Geometry, MarkerStyle, Region
 from sold2_ros.pipelines.lines.tracking import StreamTracker
 from sold2_ros.recordings import bags
+from sold2_ros.recordings.calibration_file import read_calibration_file
 from sold2_ros.recordings.kinds import STORAGE_SUFFIXES, Kind, kind_of
 from sold2_ros.recordings.photos import find_photos, write_picture
 from sold2_ros.recordings.recording import Recording
@@ -32,7 +40,6 @@ from sold2_ros.recordings.topics import LINE_OUTPUTS
 from sold2_ros.recordings.videos import write_video
 
 DEFAULT_OUTPUTS = ["segments", "markers", *OUTPUTS_3D]
-DEFAULT_TRACK_OUTPUTS = [*DEFAULT_OUTPUTS, "tracks", "track_markers"]
 DEPTH_FLAGS = ("depth", "depth_tolerance", "check_depth_frame")
 
 log = logging.getLogger(__name__)
@@ -43,19 +50,25 @@ def detect_in_recording(options: argparse.Namespace, form: str) -> int:
     (path,) = options.inputs
     wanted = {"image": options.topic, "camera_info": options.camera_info, "depth": options.depth}
     recording = Recording(path, ["line_detector"], wanted)
-    outputs = options.outputs or (DEFAULT_TRACK_OUTPUTS if options.track else DEFAULT_OUTPUTS)
+    camera_info = None
+    if options.calibration:
+        camera_info = encoded(0, "camera_info", read_calibration_file(Path(options.calibration).expanduser()))
+        recording.topics.pop("camera_info", None)
+    outputs = options.outputs or _default_outputs(options)
     if form in ("video", "csv") or set(outputs).isdisjoint(OUTPUTS_3D):
         refuse_flags(options, DEPTH_FLAGS, "for an output without 3D lines: those go into JSON or a bag's _3d topics")
         recording.topics.pop("depth", None)
     _check_flags(options, recording, outputs)
     _check_track_flags(options, form, outputs)
+    _check_direction_flags(options, outputs)
     _check_outputs(options, form)
     geometry = Geometry(**given(options, Geometry))
     style = MarkerStyle(**given(options, MarkerStyle))
     user_mask = UserMask(Region(**given(options, Region)))
     detector = detector_of(options)
     tracker = StreamTracker(LineTracker(detector, options.descriptor or None)) if options.track else None
-    run = LineRun(recording, LinePipeline(detector, geometry, style, user_mask), tracker)
+    finder = DirectionFinder() if options.manhattan else None
+    run = LineRun(recording, LinePipeline(detector, geometry, style, user_mask), tracker, finder, camera_info)
     # A bag's messages are coloured as the node's are. Pictures show the ids unless told otherwise.
     picture_colours = options.colour_by or "id"
     log.info("Reading %s", ", ".join(recording.topics.values()))
@@ -84,11 +97,22 @@ def detect_in_recording(options: argparse.Namespace, form: str) -> int:
     return 1 if has_losses or depth_was_useless else 0
 
 
+def _default_outputs(options: argparse.Namespace) -> list[str]:
+    outputs = list(DEFAULT_OUTPUTS)
+    if options.track:
+        outputs += ["tracks", "track_markers"]
+    if options.manhattan:
+        outputs += DIRECTION_OUTPUTS
+    return outputs
+
+
 def _check_flags(options: argparse.Namespace, recording: Recording, outputs: list[str]) -> None:
     """Refuses what this recording, or these outputs, would leave without effect."""
-    if "camera_info" not in recording.topics:
+    if "camera_info" not in recording.topics and not options.calibration:
+        if options.manhattan:
+            raise ValueError("--manhattan needs a calibration: name one with --camera-info or --calibration")
         refuse_flags(options, ["image_is", *DEPTH_FLAGS], "without a calibration: name one with --camera-info")
-    has_flat_markers = "markers" in outputs or "track_markers" in outputs
+    has_flat_markers = not {"markers", "track_markers", "direction_markers"}.isdisjoint(outputs)
     if not has_flat_markers:
         refuse_flags(options, ["marker_distance", "marker_width", "assumed_fov"], "without markers in --outputs")
     if "markers_3d" not in outputs:
@@ -111,6 +135,14 @@ def _check_track_flags(options: argparse.Namespace, form: str, outputs: list[str
         refuse_flags(options, ["colour_by"], "for an output without pictures, markers or markers_3d")
 
 
+def _check_direction_flags(options: argparse.Namespace, outputs: list[str]) -> None:
+    for name in DIRECTION_OUTPUTS:
+        if name in outputs and not options.manhattan:
+            raise ValueError(f"--outputs {name} needs --manhattan")
+    if options.manhattan and not options.overlays and set(outputs).isdisjoint(DIRECTION_OUTPUTS):
+        raise ValueError("--manhattan does nothing without orientation or direction_markers in --outputs")
+
+
 def _check_outputs(options: argparse.Namespace, form: str) -> None:
     (path,) = options.inputs
     files = []
@@ -121,12 +153,15 @@ def _check_outputs(options: argparse.Namespace, form: str) -> None:
     if options.overlays:
         files += options.overlays.glob(f"frame_*{OVERLAY_SUFFIX}")
     inputs = find_photos(path) if kind_of(path) is Kind.PHOTOS else [path, *path.glob("*")]
-    inputs += model_files(options) + settings_files(options.mask, options.descriptor)
+    inputs += model_files(options) + settings_files(options.mask, options.descriptor, options.calibration)
     check_outputs(files, inputs, options.overwrite)
 
 
 def _drawn(frame: Frame, colour_by: str) -> NDArray[Any]:
-    return frame.detection.drawn_on(frame.pixels, colour_by)
+    detection = frame.detection
+    if detection.directions is not None and not isinstance(detection.segments, TrackedSegments):
+        return detection.directions.drawn_on(frame.pixels, detection.calibration)
+    return detection.drawn_on(frame.pixels, colour_by)
 
 
 def _writing_overlays(frames: Iterable[Frame], folder: Path, colour_by: str) -> Iterator[Frame]:
@@ -162,7 +197,10 @@ def _write_text(path: Path | None, frames: Iterable[Frame], form: str) -> None:
     output = opened_output(path) if form == "json" else growing_output(path)
     with output as stream:
         # A calibration may come late, and a CSV's columns cannot change.
-        write_table(form, (_result(frame, with_rays=form != "csv") for frame in frames), stream)
+        results = (
+            with_directions(_result(frame, with_rays=form != "csv"), frame.detection.directions) for frame in frames
+        )
+        write_table(form, results, stream)
 
 
 def _bag_records(frames: Iterable[Frame], run: LineRun, wanted: list[str]) -> Iterator[Record]:

@@ -5,6 +5,10 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, TextIO
 
+import numpy as np
+
+from sold2_ros.pipelines.lines.directions import Directions
+
 COLUMNS = ("x1", "y1", "x2", "y2", "score")
 TRACK_COLUMNS = (*COLUMNS, "id", "age")
 DECIMALS_2D = 3
@@ -18,6 +22,17 @@ class Result(NamedTuple):
     segments: Any  # An array, with a row of `columns` each.
     segments_3d: tuple[Sequence[str], Any] | None = None  # The columns, and an array.
     columns: Sequence[str] = COLUMNS
+
+
+def with_directions(result: Result, directions: Directions | None) -> Result:
+    if directions is None:
+        return result
+    rotation = None if directions.rotation is None else directions.rotation.round(DECIMALS_RAYS).tolist()
+    return result._replace(
+        labels={**result.labels, "rotation": rotation},
+        segments=np.column_stack([result.segments, directions.segments.labels]),
+        columns=(*result.columns, "direction"),
+    )
 
 
 def write_table(form: str, results: Iterable[Result], stream: TextIO) -> None:
@@ -62,7 +77,7 @@ def _json_rows(columns: Sequence[str], table: Any, decimals: int) -> str:
 
 
 def _decimals_of(column: str, usual: int) -> int:
-    if column in ("id", "age"):
+    if column in ("id", "age", "direction"):
         return 0
     return DECIMALS_RAYS if column.startswith("ray_") else usual
 

@@ -124,6 +124,10 @@ def transform(header: Any, child: str, matrix: NDArray[Any]) -> Any:
     )
 
 
+def orientation(header: Any, rotation: NDArray[Any]) -> Any:
+    return make("geometry_msgs/QuaternionStamped", header, _quaternion(rotation))
+
+
 def odometry(header: Any, child: str, matrix: NDArray[Any]) -> Any:
     """A pose, with zero for the velocity and the covariances."""
     position = make("geometry_msgs/Point", *matrix[:3, 3])

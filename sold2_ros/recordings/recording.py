@@ -16,7 +16,7 @@ from sold2_ros.messages.types import COMPRESSED_IMAGE, IMAGE
 from sold2_ros.recordings import bags
 from sold2_ros.recordings.kinds import Kind, kind_of
 from sold2_ros.recordings.photos import PHOTO_SUFFIXES, find_photos, read_photo
-from sold2_ros.recordings.topics import TF_STATIC, Names, TopicAbsentError, camera_topics, match_topics
+from sold2_ros.recordings.topics import TF_STATIC, Names, TopicAbsentError, camera_topics, match_topics, pose_topics
 from sold2_ros.recordings.videos import Video
 
 # Videos and photos have no headers, so their images are given this frame, and stamps from this time on.
@@ -41,10 +41,17 @@ class Recording:
 
     `wanted` names topics, by input, or is a function that picks them from the bag's topics.
     Of the `nodes` asked for, those that the recording has nothing for are left out.
+    `with_poses` adds the TF and odometry that place the camera.
     What cannot be read is passed over, so call `report_losses` after reading.
     """
 
-    def __init__(self, path: Path, nodes: Sequence[str] = NODES, wanted: Names | ChooseTopics | None = None) -> None:
+    def __init__(
+        self,
+        path: Path,
+        nodes: Sequence[str] = NODES,
+        wanted: Names | ChooseTopics | None = None,
+        with_poses: bool = False,
+    ) -> None:
         self._source = _open_source(path)
         self._given = Counter[str]()  # Messages, by input, since reading last began.
         self._skipped = Counter[str]()
@@ -67,6 +74,8 @@ class Recording:
             for sentence in self._source.damage():
                 log.warning("%s.", sentence)
             raise absences[0]
+        if with_poses and "image" in self.topics:
+            self.topics = pose_topics(contents.types, wanted, self.topics["image"]) | self.topics
 
         self.frames = contents.counts[self.topics["image"]] if "image" in self.topics else 0
         self.rate = _frames_per_second(self.frames, contents.seconds)
@@ -89,14 +98,19 @@ class Recording:
             self._given[record.topic] += 1
             yield record
 
+    def first_records(self, input_name: str, count: int) -> Iterator[Record]:
+        """A look ahead, which counts nothing as read. There are none of an input that it lacks."""
+        if input_name in self.topics:
+            yield from islice(self._source.records({input_name: self.topics[input_name]}), count)
+
     def _needed_from_the_start(self, first_input: str) -> Iterator[Record]:
         """Calibration and static TF are often recorded after the data that needs them, so copies go ahead of it."""
-        if "camera_info" in self.topics and first_input != "camera_info":
-            yield from islice(self._source.records({"camera_info": self.topics["camera_info"]}), 1)
+        if first_input != "camera_info":
+            yield from self.first_records("camera_info", 1)
         if TF_STATIC in self.topics:
             topic = self.topics[TF_STATIC]
             count = min(self._source.contents.counts[topic], MAX_STATIC_TF_COPIES)
-            copies = list(islice(self._source.records({TF_STATIC: topic}), count))
+            copies = list(self.first_records(TF_STATIC, count))
             yield from reversed(copies)  # So that a link which changes later starts with its first pose.
 
     def skip(self, input_name: str, error: ValueError) -> None:

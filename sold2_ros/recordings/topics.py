@@ -10,6 +10,7 @@ from sold2_ros.messages.types import (
     MARKER_ARRAY,
     ODOMETRY,
     POINT_CLOUD,
+    QUATERNION,
     TF_MESSAGE,
     TRANSFORM,
 )
@@ -18,6 +19,7 @@ from sold2_ros.recordings.topic_names import camera_words, name_different_camera
 TF, TF_STATIC = "/tf", "/tf_static"  # As for every ROS node, these lie outside its namespace.
 TF_INPUTS = {TF: TF_MESSAGE, TF_STATIC: TF_MESSAGE}
 CAMERA_INPUTS = {"image": IMAGE, "camera_info": CAMERA_INFO, "depth": IMAGE}
+POSE_INPUTS = {**TF_INPUTS, "odom": ODOMETRY}  # What places a camera in a map.
 MATCH_INPUTS = {
     **TF_INPUTS,
     "reference/features": POINT_CLOUD,
@@ -34,10 +36,13 @@ LINE_OUTPUTS = {
     "tracks": POINT_CLOUD,
     "track_markers": MARKER_ARRAY,
     "descriptors": POINT_CLOUD,
+    "orientation": QUATERNION,
+    "direction_markers": MARKER_ARRAY,
     "segments_3d": POINT_CLOUD,
     "markers_3d": MARKER_ARRAY,
     "overlay": IMAGE,
 }
+MAP_OUTPUTS = {"map": MARKER_ARRAY, "map_segments": POINT_CLOUD}
 MAIN_INPUTS = {"line_detector": "image", "match_diagnostics": "source/features"}  # What each node answers.
 
 _DEPTH_TOPIC = re.compile("depth(?!ai)")  # DepthAI is a maker's name, which its colour topics carry too.
@@ -109,6 +114,17 @@ def match_topics(types: Names, wanted: Names) -> dict[str, str]:
         if candidates or is_required:
             chosen[input_name] = _only_candidate(input_name, candidates, topics)
     return chosen | tf_topics(types, wanted, sensor_topic=chosen["source/features"])
+
+
+def pose_topics(types: Names, wanted: Names, sensor_topic: str) -> dict[str, str]:
+    """The TF topics, and the `wanted` odometry or the only clear one."""
+    chosen = tf_topics(types, wanted, sensor_topic)
+    topics = sorted(_topics_of_type(types, ODOMETRY))
+    if wanted.get("odom"):
+        chosen["odom"] = _wanted_topic("odom", wanted["odom"], topics)
+    elif len(candidates := _match_candidates("odom", topics, taken=())) == 1:
+        chosen["odom"] = candidates[0]
+    return chosen
 
 
 def tf_topics(types: Names, wanted: Names, sensor_topic: str) -> dict[str, str]:

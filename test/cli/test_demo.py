@@ -6,9 +6,12 @@ import cv2
 import pytest
 from rosbags.highlevel import AnyReader
 
+from sold2_ros.demo.bag import ODOM_FROM_ROOM
+from sold2_ros.pipelines.lines.mapping import cloud_lines
 from sold2_ros.pipelines.lines.outputs import cloud_segments
 from sold2_ros.recordings.recording import START
 from support.scenes import assert_finds, polygon_edges, polygon_picture
+from support.wireframe import score_room_map
 
 pytest.importorskip("rclpy")
 
@@ -37,6 +40,10 @@ def test_the_room_leaves_a_report_a_picture_and_a_bag(tmp_path):
     assert min(len(array.markers[0].points) for array in markers) > 120
     assert int(re.search(r"Tracks +(\d+) of", result.stdout)[1]) > 50
     assert cv2.imread(str(tmp_path / "lines.png")).shape == (480, 640, 3)
+    assert int(re.search(r"Map +(\d+) lines", result.stdout)[1]) > 60
+    in_odom = cloud_lines(recorded(tmp_path / "bag", "/line_detector/map_segments")[-1])
+    assert score_room_map((in_odom - ODOM_FROM_ROOM[:3, 3]) @ ODOM_FROM_ROOM[:3, :3]).true_length > 0.9
+    assert cv2.imread(str(tmp_path / "map.png")).std() > 10
     # A busy computer skips some of the 17 pairs, so each report is judged by its place in the room's three seconds.
     reports = recorded(tmp_path / "bag", "/match_diagnostics/report")
     levels = {stamp_in_seconds(report.header) - START / 1e9: report.status[0].level for report in reports}

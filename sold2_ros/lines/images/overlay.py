@@ -18,6 +18,8 @@ ID_PALETTE = cv2.cvtColor(cv2.merge([ID_HUES, *np.full((2, 256), 255, np.uint8)]
     256, 3
 )
 UNMATCHED_COLOUR = (150, 150, 150)
+# Red, green and blue for x, y and z, as in RViz. The label -1 takes the last row.
+AXIS_PALETTE = np.array([(40, 40, 255), (40, 220, 40), (255, 120, 30), UNMATCHED_COLOUR], np.uint8)
 SUBPIXEL_BITS = 4
 SIDE_PER_THICKNESS = 800  # Lines are a pixel thick for this many pixels of the image's longer side.
 
@@ -37,6 +39,13 @@ def draw_overlay(image: NDArray[Any], segments: Segments, ids: NDArray[np.int64]
     canvas = _canvas(image)
     colours = PALETTE[shades(segments.scores)] if ids is None else ID_PALETTE[id_shades(ids)]
     _draw(canvas, segments.endpoints[::-1], colours[::-1])
+    return canvas
+
+
+def draw_directions(image: NDArray[Any], segments: Segments, labels: NDArray[np.int64]) -> NDArray[Any]:
+    """A BGR copy of the image, with the segments in the colours of their Manhattan axes."""
+    canvas = _canvas(image)
+    _draw(canvas, segments.endpoints[::-1], AXIS_PALETTE[labels[::-1]], boldness=2)
     return canvas
 
 

@@ -29,7 +29,7 @@ def partners(
 
     # The queries are halved again and again by place, and each half keeps only the rows that touch it.
     found = np.full(len(queries), NO_PARTNER, np.int64)
-    pending = [(np.arange(len(queries)), np.arange(candidate_count))]
+    pending: list[tuple[Integers, Integers]] = [(np.arange(len(queries)), np.arange(candidate_count))]
     while pending:
         numbers, rows = pending.pop()
         hull = _hull(boxes, numbers)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.int64]
 
 NO_TRACK = -1
@@ -30,15 +30,16 @@ class Fits(NamedTuple):
     id: Integers
 
     def take(self, rows: NDArray[Any]) -> "Fits":
-        return Fits(*(field.take(rows, axis=0) for field in self))
+        return Fits._make(field.take(rows, axis=0) for field in self)
 
     def put(self, rows: NDArray[Any] | slice, fits: "Fits") -> None:
         for field, values in zip(self, fits, strict=True):
             field[rows] = values
 
-    def trimmed_ends(self) -> Floats:
+    def trimmed_ends(self, rows: NDArray[Any]) -> Floats:
         """One sighting that overshoots does not lengthen a line."""
-        return np.where((self.segments >= MIN_SEGMENTS_TO_TRIM)[:, None, None], self.inner_ends, self.ends)
+        is_trimmed = self.segments[rows] >= MIN_SEGMENTS_TO_TRIM
+        return np.where(is_trimmed[:, None, None], self.inner_ends[rows], self.ends[rows])
 
 
 def single_sightings(ends: Floats, ranges: Floats, tracks: Integers, frame: int, first_id: int) -> Fits:

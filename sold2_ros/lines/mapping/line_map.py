@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import connected_components
 
 from sold2_ros.geometry.rigid import MAX_COORDINATE, as_array, as_transform
 from sold2_ros.lines.mapping.association import NO_PARTNER, partners
-from sold2_ros.lines.mapping.fits import NO_TRACK, Fits, Floats, Integers, fused, single_sightings
+from sold2_ros.lines.mapping.fits import NO_TRACK, Floats, Integers, fused, single_sightings
 from sold2_ros.lines.mapping.line_files import write_lines
 from sold2_ros.lines.mapping.settings import MapSettings
 from sold2_ros.lines.mapping.store import Store
@@ -63,22 +63,22 @@ class LineMap:
     @property
     def endpoints(self) -> Floats:
         """(M, 2, 3)."""
-        return self._confirmed().trimmed_ends()
+        return self._store.lines.trimmed_ends(self._confirmed_rows())
 
     @property
     def sightings(self) -> Integers:
         """How many frames saw each line."""
-        return self._confirmed().sightings
+        return self._store.lines.sightings[self._confirmed_rows()]
 
     @property
     def spreads(self) -> Floats:
         """The weighted RMS distance of each line's sightings from it, in metres."""
-        return self._confirmed().spread
+        return self._store.lines.spread[self._confirmed_rows()]
 
     @property
     def ids(self) -> Integers:
         """A line keeps its id as it grows. Of two that merge, the older one's is kept."""
-        return self._confirmed().id
+        return self._store.lines.id[self._confirmed_rows()]
 
     def _usable_rows(self, ends: Floats) -> NDArray[np.intp]:
         finite = np.flatnonzero((np.abs(ends) < MAX_COORDINATE).all(axis=(1, 2)))
@@ -129,9 +129,9 @@ class LineMap:
     def _is_confirmed(self) -> NDArray[np.bool_]:
         return self._store.lines.sightings >= self.settings.min_sightings
 
-    def _confirmed(self) -> Fits:
+    def _confirmed_rows(self) -> NDArray[np.intp]:
         rows = np.flatnonzero(self._is_confirmed())
-        return self._store.lines.take(rows[np.argsort(self._store.lines.id[rows])])
+        return rows[np.argsort(self._store.lines.id[rows])]
 
 
 def warm_up() -> None:

@@ -18,13 +18,13 @@ class Store:
     @property
     def lines(self) -> Fits:
         """Views, which hold until the next change."""
-        return Fits(*(field[: self._count] for field in self._arrays))
+        return Fits._make(field[: self._count] for field in self._arrays)
 
     def append(self, lines: Fits) -> Integers:
         """Returns their rows."""
         start, stop = self._count, self._count + len(lines.id)
         if stop > len(self._arrays.id):
-            self._arrays = Fits(*(np.resize(field, (2 * stop, *field.shape[1:])) for field in self._arrays))
+            self._arrays = Fits._make(np.resize(field, (2 * stop, *field.shape[1:])) for field in self._arrays)
         self._arrays.put(slice(start, stop), lines)
         self._count = stop
         return np.arange(start, stop, dtype=np.int64)

@@ -36,5 +36,5 @@ def arcs_of(endpoints: NDArray[Any], camera: Camera) -> tuple[Arcs, NDArray[np.i
     return Arcs(normals, _normalised(rays[:, 0] + rays[:, 1]), half_lengths[order]), rows[order]
 
 
-def _normalised(vectors: NDArray[np.float64]) -> NDArray[np.float64]:
+def _normalised(vectors: NDArray[Any]) -> NDArray[np.float64]:
     return vectors / np.sqrt(np.einsum("ni,ni->n", vectors, vectors) + 1e-24)[:, None]

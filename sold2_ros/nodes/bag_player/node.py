@@ -15,7 +15,8 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.time import Time
 from rosgraph_msgs.msg import Clock
 
-from sold2_ros.demo.bag import ROOM, recording_path
+from sold2_ros.demo import ROOM
+from sold2_ros.demo.bag import recording_path
 from sold2_ros.messages.cdr import Record
 from sold2_ros.nodes.common.parameters import Parameters
 from sold2_ros.nodes.common.running import message_class
@@ -137,7 +138,7 @@ def run(stop: StopSignal) -> None:
     stop.starting = False
     with recording_path(playback.bag) as path:
         nodes = NODES if playback.feeds == "both" else [playback.feeds]
-        recording = Recording(path, nodes, wanted=player.recorded_topics)
+        recording = Recording(path, nodes, wanted=player.recorded_topics, with_poses=True)
         player.connect(recording.topics, stop)
         player.get_logger().info(f"Playing {', '.join(recording.topics.values())} of {path}")
         player.play(recording, stop)

@@ -24,7 +24,10 @@ from sold2_ros.recordings.topics import MAIN_INPUTS
 
 MARKERS, SEGMENTS, REPORT = "line_detector/markers", "line_detector/segments", "match_diagnostics/report"
 TRACKS, TRACK_MARKERS = "line_detector/tracks", "line_detector/track_markers"
+MAP, MAP_SEGMENTS = "line_detector/map", "line_detector/map_segments"
 OUTPUTS = {
+    MAP: MARKER_ARRAY,
+    MAP_SEGMENTS: POINT_CLOUD,
     MARKERS: MARKER_ARRAY,
     SEGMENTS: POINT_CLOUD,
     TRACKS: POINT_CLOUD,
@@ -45,8 +48,9 @@ class Answer(NamedTuple):
 
 
 class Replay:
-    def __init__(self, nodes: Iterable[str], with_tracks: bool = False) -> None:
+    def __init__(self, nodes: Iterable[str], with_tracks: bool = False, with_map: bool = False) -> None:
         topics = [topic for topic in OUTPUTS if with_tracks or topic not in (TRACKS, TRACK_MARKERS)]
+        topics = [topic for topic in topics if with_map or topic not in (MAP, MAP_SEGMENTS)]
         self.answers: dict[str, list[Answer]] = {topic: [] for topic in topics if _node_of(topic) in nodes}
         self.stamps: dict[str, list[int]] = {MAIN_INPUTS[node]: [] for node in nodes}  # Of what was sent, by input.
         self._sent: dict[tuple[str, int], tuple[int, float]] = {}  # By input and stamp: when recorded, and when sent.
@@ -83,7 +87,7 @@ def replay(
     """
     keep_to_this_machine()
     namespace = f"/replay_{os.getpid()}"
-    result = Replay(nodes, with_tracks)
+    result = Replay(nodes, with_tracks, with_map="map_frame" in nodes.get("line_detector", {}))
     with ExitStack() as stack:
         processes = [stack.enter_context(_node_process(name, namespace, nodes[name])) for name in nodes]
         make_room_for_large_messages()

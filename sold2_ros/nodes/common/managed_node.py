@@ -7,6 +7,7 @@ from typing import Any
 from diagnostic_msgs.msg import DiagnosticArray
 from lifecycle_msgs.srv import ChangeState
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
+from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import Header
 
 from sold2_ros.messages.cdr import Record
@@ -72,11 +73,15 @@ class ManagedNode(LifecycleNode):
             if self._failure is not None:
                 raise self._failure
 
-    def advertise(self, name: str, kind: str, depth: int) -> None:
+    def advertise(self, name: str, kind: str, depth: int, is_latched: bool = False) -> None:
         topic = self.resolve_topic_name(f"~/{name}")
         options = qos_overrides(self, topic, "publisher")
+        durability = DurabilityPolicy.TRANSIENT_LOCAL if is_latched else DurabilityPolicy.VOLATILE
         self.outputs[name] = self.create_publisher(
-            message_class(kind), f"~/{name}", depth, qos_overriding_options=options
+            message_class(kind),
+            f"~/{name}",
+            QoSProfile(depth=depth, durability=durability),
+            qos_overriding_options=options,
         )
 
     def subscribe(

@@ -8,11 +8,21 @@ from launch.actions import DeclareLaunchArgument
 from launch.logging import get_logger
 
 from sold2_ros.clouds.settings import MatchSetup, Scoring, Thresholds
+from sold2_ros.lines.mapping.settings import MapSettings
 from sold2_ros.lines.settings import Settings, Setup
 from sold2_ros.nodes.common.settings import Startup, Timeouts
 from sold2_ros.nodes.launching.inclusion import current_inclusion
-from sold2_ros.pipelines.lines.settings import Description, Geometry, MarkerStyle, Origin, Region, Transports
-from sold2_ros.recordings.topics import CAMERA_INPUTS, MATCH_INPUTS, short_name
+from sold2_ros.pipelines.lines.settings import (
+    Description,
+    Geometry,
+    MapOutput,
+    MarkerStyle,
+    Origin,
+    Placement,
+    Region,
+    Transports,
+)
+from sold2_ros.recordings.topics import CAMERA_INPUTS, MATCH_INPUTS, POSE_INPUTS, short_name
 from sold2_ros.runtime.threads import Threads
 from sold2_ros.setting import Spec, specs
 
@@ -28,9 +38,21 @@ COMMON = {
     "rviz": ("false", "Open RViz with a ready layout."),
     "fixed_frame": ("camera_optical_frame", "RViz's fixed frame: the data's frame_id, or one that TF links to it."),
 }
-INPUTS = {"line_detector": CAMERA_INPUTS, "match_diagnostics": MATCH_INPUTS}
+INPUTS = {"line_detector": CAMERA_INPUTS | POSE_INPUTS, "match_diagnostics": MATCH_INPUTS}
 OWN_SETTINGS = {
-    "line_detector": (Setup, Description, Transports, Settings, Region, Geometry, Origin, MarkerStyle),
+    "line_detector": (
+        Setup,
+        Description,
+        Transports,
+        Settings,
+        Region,
+        Geometry,
+        Origin,
+        MarkerStyle,
+        Placement,
+        MapSettings,
+        MapOutput,
+    ),
     "match_diagnostics": (MatchSetup, Scoring, Thresholds),
 }
 SHARED_SETTINGS = (Startup, Threads, Timeouts)  # One argument sets these for both nodes.

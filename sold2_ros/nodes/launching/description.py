@@ -12,6 +12,7 @@ from launch.logging import get_logger
 from launch_ros.actions import Node
 from launch_ros.utilities import prefix_namespace
 
+from sold2_ros.demo import ROOM, ROOM_MAP
 from sold2_ros.errors import USER_ERRORS
 from sold2_ros.nodes.launching.arguments import INPUTS, Arguments, argument_for, declarations, parameters_of
 from sold2_ros.nodes.launching.parameter_files import check_addresses_any, overriding_file
@@ -88,6 +89,8 @@ class Processes:
                 parameters[name] = self._arguments.checked(argument, spec)
         if node == "line_detector":
             self._add_transports(parameters)
+            if self._arguments.text("bag") == ROOM:
+                parameters = ROOM_MAP | parameters
         return parameters
 
     def _add_transports(self, parameters: dict[str, Any]) -> None:

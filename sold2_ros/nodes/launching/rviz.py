@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sold2_ros.recordings.topics import base_topic
 
 SHOWN_OUTPUTS = {
-    "line_detector": ("markers", "track_markers", "markers_3d", "overlay"),
+    "line_detector": ("markers", "track_markers", "direction_markers", "markers_3d", "map", "overlay"),
     "match_diagnostics": ("matches", "node_loss"),
 }
 
@@ -20,7 +20,7 @@ class Display(NamedTuple):
 
 def display_of(layout: Path, nodes: Sequence[str], topics: Mapping[str, str], is_compressed: bool) -> Display:
     """The layouts name their topics from the root. The remappings lead from there to the launch's."""
-    remappings = [(f"/{name}", topic) for name, topic in topics.items()]
+    remappings = [("/" + name.lstrip("/"), topic) for name, topic in topics.items()]
     remappings += [(f"/{node}/{output}", f"{node}/{output}") for node in nodes for output in SHOWN_OUTPUTS[node]]
     if not is_compressed:
         return Display(layout, remappings)

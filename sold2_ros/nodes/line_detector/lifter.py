@@ -13,6 +13,7 @@ from sold2_ros.nodes.common.managed_node import ManagedNode
 from sold2_ros.nodes.common.status import ERROR, OK, STALE, WARN, Status, cause_of
 from sold2_ros.nodes.common.summary import Outcome, Summary
 from sold2_ros.nodes.common.worker import Worker
+from sold2_ros.nodes.line_detector.mapper import Mapper
 from sold2_ros.nodes.line_detector.statuses import ANSWERED, DROPPED, FAILED, RECEIVED, stream_status
 from sold2_ros.pipelines.lines.depth_pairing import DepthPairing
 from sold2_ros.pipelines.lines.detection import Detection
@@ -29,9 +30,10 @@ class _Waiting(NamedTuple):
 
 
 class Lifter:
-    def __init__(self, node: ManagedNode, current_pipeline: Callable[[], LinePipeline]) -> None:
+    def __init__(self, node: ManagedNode, current_pipeline: Callable[[], LinePipeline], mapper: Mapper | None) -> None:
         self._node = node
         self._current_pipeline = current_pipeline
+        self._mapper = mapper
         self._pairing_lock = threading.Lock()  # Frames come from the detector's thread, and depth from the executor's.
         self.reset()
         self.worker = Worker(self._lift_backlog)
@@ -45,7 +47,7 @@ class Lifter:
         self._last_frame_time = time.monotonic()
 
     def add_frame(self, stamp: int, detection: Detection) -> None:
-        if not self._has_subscribers():
+        if not self._is_wanted():
             return
         with self._pairing_lock:
             self._pairing.add_frame(stamp, _Waiting(detection, time.monotonic()))
@@ -55,7 +57,7 @@ class Lifter:
 
     def add_depth(self, depth: Record) -> None:
         self._summary.count(RECEIVED)
-        if not self._has_subscribers():
+        if not self._is_wanted():
             return
         try:
             self._last_depth_stamp = stamp_of(depth)
@@ -69,7 +71,7 @@ class Lifter:
     def status(self) -> Status:
         if time.monotonic() - self._last_frame_time > PAUSE_SECONDS:
             self._queue_pairs(depth_has_ended=True)
-        if not self._has_subscribers():
+        if not self._is_wanted():
             return Status("depth", OK, "Nobody subscribes to the 3D outputs.")
         period = self._summary.take()
         status = stream_status("depth", period, self._node.silence("depth"), "Lifting lines to 3D.", {})
@@ -86,8 +88,8 @@ class Lifter:
             return status._replace(level=WARN, text=f"Nothing was lifted: frames wait for depth. {self._offset_text()}")
         return status._replace(text="Waiting for a frame to lift.")
 
-    def _has_subscribers(self) -> bool:
-        return bool(self._node.subscribed_outputs(OUTPUTS_3D))
+    def _is_wanted(self) -> bool:
+        return self._mapper is not None or bool(self._node.subscribed_outputs(OUTPUTS_3D))
 
     def _queue_pairs(self, depth_has_ended: bool = False) -> None:
         tolerance = self._current_pipeline().geometry.depth_tolerance
@@ -123,6 +125,8 @@ class Lifter:
                 continue
             for name, message in pipeline.outputs_3d(detection, ends, self._node.subscribed_outputs(OUTPUTS_3D)):
                 self._node.outputs[name].publish(message)
+            if self._mapper is not None:
+                self._mapper.add_frame(detection, ends)
             lifted = int(np.isfinite(ends[:, 0, 0]).sum())
             outcome = Outcome(figures={"segments": lifted})
             if lifted == 0 and len(ends) > 0:

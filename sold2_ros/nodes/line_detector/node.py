@@ -8,9 +8,11 @@ from collections.abc import Callable, Iterator
 import torch
 
 from sold2_ros.lines.detector import LineDetector
+from sold2_ros.lines.mapping.settings import MapSettings
 from sold2_ros.lines.networks.weights import suited_settings
 from sold2_ros.lines.settings import Setup
 from sold2_ros.lines.tracking.tracker import LineTracker
+from sold2_ros.lines.vanishing import manhattan
 from sold2_ros.messages.camera_info import Calibration
 from sold2_ros.messages.cdr import Record, stamp_of
 from sold2_ros.messages.types import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE
@@ -22,6 +24,7 @@ from sold2_ros.nodes.common.stopping import StopSignal
 from sold2_ros.nodes.common.summary import Outcome, Summary
 from sold2_ros.nodes.common.worker import Worker
 from sold2_ros.nodes.line_detector.lifter import Lifter
+from sold2_ros.nodes.line_detector.mapper import Mapper
 from sold2_ros.nodes.line_detector.statuses import (
     ANSWERED,
     DROPPED,
@@ -31,9 +34,19 @@ from sold2_ros.nodes.line_detector.statuses import (
     stream_status,
 )
 from sold2_ros.pipelines.lines.detection import Detection
+from sold2_ros.pipelines.lines.directions import DirectionFinder
 from sold2_ros.pipelines.lines.masks import UserMask
-from sold2_ros.pipelines.lines.pipeline import LinePipeline, Output
-from sold2_ros.pipelines.lines.settings import Description, Geometry, MarkerStyle, Origin, Region, Transports
+from sold2_ros.pipelines.lines.pipeline import DIRECTION_OUTPUTS, LinePipeline, Output
+from sold2_ros.pipelines.lines.settings import (
+    Description,
+    Geometry,
+    MapOutput,
+    MarkerStyle,
+    Origin,
+    Placement,
+    Region,
+    Transports,
+)
 from sold2_ros.pipelines.lines.tracking import StreamTracker
 from sold2_ros.recordings.topics import LINE_OUTPUTS, base_topic
 
@@ -56,17 +69,28 @@ class LineDetectorNode(ManagedNode):
         self._geometry = Parameters(self, Geometry())
         self._origin = Parameters(self, Origin())
         self._style = Parameters(self, MarkerStyle())
+        self._placement = Parameters(self, Placement(), live=False).current()
+        self._map_settings = Parameters(self, MapSettings(), live=False).current()
+        self._map_output = Parameters(self, MapOutput())
+        self._mapper: Mapper | None = None
 
     def prepare(self) -> None:
         self._user_mask = UserMask(self._region)
         self._worker = Worker(self._answer_newest)
-        self._lifter = Lifter(self, self._current_pipeline)
+        if self._placement.map_frame:
+            self._mapper = Mapper(self, self._placement, self._map_settings, self._map_output.current)
+        self._lifter = Lifter(self, self._current_pipeline, self._mapper)
         self.workers += [self._worker, self._lifter.worker]
+        if self._mapper is not None:
+            self.workers.append(self._mapper.worker)
         self._worker.run_first(self._load_detector)
         for name, kind in LINE_OUTPUTS.items():
             self.advertise(name, kind, 1 if kind == IMAGE else QUEUE_DEPTH)
 
     def unload(self) -> None:
+        if self._mapper is not None:
+            self._mapper.close()
+            self._mapper = None
         if hasattr(self, "_tracker"):
             self._next_id = self._tracker.tracker.next_id
             del self._tracker
@@ -83,6 +107,9 @@ class LineDetectorNode(ManagedNode):
         self._sample_is_due = False
         self._lifter.reset()
         self._tracker.tracker.reset()
+        self._direction_finder = DirectionFinder()
+        if self._mapper is not None:
+            self._mapper.subscribe()
         self.subscribe("camera_info", CAMERA_INFO, self._on_camera_info, 1)
         self._subscribe_to_images("depth", self._transports.depth_transport, self._lifter.add_depth)
         self._subscribe_to_images("image", self._transports.image_transport, self._on_image)
@@ -92,7 +119,7 @@ class LineDetectorNode(ManagedNode):
         # Even if no output is read, one frame a second is detected, so that /diagnostics can say whether that works.
         self._sample_is_due = self.diagnostics.get_subscription_count() > 0
         period = self._summary.take()
-        if not self.subscribed_outputs(LINE_OUTPUTS):
+        if not self._lines_are_wanted():
             text = "Idle: nobody subscribes to the outputs."
         elif not period.outcomes:
             text = "No frame has been answered yet."
@@ -105,6 +132,11 @@ class LineDetectorNode(ManagedNode):
             silence = self.silence("camera_info", comes_once=True)
             yield calibration_status(self._last_calibration, topic, silence, self._style.current().assumed_fov)
         yield self._lifter.status()
+        if self._mapper is not None:
+            yield self._mapper.status()
+
+    def _lines_are_wanted(self) -> bool:
+        return self._mapper is not None or bool(self.subscribed_outputs(LINE_OUTPUTS))
 
     def _load_detector(self) -> None:
         self._detector = LineDetector(self._setup.model, self._setup.device, self._settings.current())
@@ -114,6 +146,7 @@ class LineDetectorNode(ManagedNode):
         self.get_logger().info(f"Warming up {self._setup.model}")
         self._current_pipeline().warm_up()
         tracker.warm_up()
+        manhattan.warm_up()
 
     def _current_pipeline(self) -> LinePipeline:
         return LinePipeline(self._detector, self._geometry.current(), self._style.current(), self._user_mask)
@@ -134,7 +167,7 @@ class LineDetectorNode(ManagedNode):
 
     def _on_image(self, record: Record) -> None:
         self._summary.count(RECEIVED)
-        if self._sample_is_due or self.subscribed_outputs(LINE_OUTPUTS):
+        if self._sample_is_due or self._lines_are_wanted():
             self._sample_is_due = False
             if self._newest:
                 self._summary.count(DROPPED)
@@ -166,6 +199,8 @@ class LineDetectorNode(ManagedNode):
         wanted = self.subscribed_outputs(LINE_OUTPUTS)
         with_ids = pipeline.outputs_with_ids(wanted)
         self._publish(pipeline.outputs_2d(pixels, detection, wanted - with_ids))  # These do not wait for the tracker.
+        if not wanted.isdisjoint(DIRECTION_OUTPUTS):
+            self._publish(pipeline.direction_outputs(detection.with_directions(self._direction_finder), wanted))
         if with_ids:
             detection = self._tracker.tracked(self._tracker.described(pixels, detection))
             self._publish(pipeline.outputs_2d(pixels, detection, with_ids))

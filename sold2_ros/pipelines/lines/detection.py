@@ -9,6 +9,7 @@ from sold2_ros.lines.images.overlay import draw_overlay
 from sold2_ros.lines.segments import Segments
 from sold2_ros.lines.tracking.tracker import TrackedSegments
 from sold2_ros.messages.camera_info import Calibration
+from sold2_ros.pipelines.lines.directions import DirectionFinder, Directions
 
 
 class Detection(NamedTuple):
@@ -20,6 +21,10 @@ class Detection(NamedTuple):
     segments: Segments  # TrackedSegments, once the frame is tracked.
     calibration: Calibration
     detector_ms: float = 0.0
+    directions: Directions | None = None  # Once they have been looked for.
+
+    def with_directions(self, finder: DirectionFinder) -> "Detection":
+        return self._replace(directions=finder.find(self.segments, self.calibration))
 
     def curves(self) -> Segments:
         """The segments as they run through the image, for drawing."""

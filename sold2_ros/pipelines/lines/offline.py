@@ -8,8 +8,10 @@ from typing import Any, NamedTuple
 from numpy.typing import NDArray
 
 from sold2_ros.messages.cdr import DamagedMessageError, Record, decoded, stamp_of
+from sold2_ros.pipelines.lines.camera_poses import CameraPoses
 from sold2_ros.pipelines.lines.depth_pairing import DepthPairing
 from sold2_ros.pipelines.lines.detection import Detection
+from sold2_ros.pipelines.lines.directions import DirectionFinder
 from sold2_ros.pipelines.lines.pipeline import LinePipeline, Output
 from sold2_ros.pipelines.lines.tracking import StreamTracker
 from sold2_ros.recordings.recording import Recording
@@ -43,38 +45,53 @@ class LineRun:
     """Yields each readable frame in order, and tells the recording of each message that is not.
 
     `faults` counts the frames that could not use their `camera_info` or `depth`.
+    A `camera_info` that is given serves in place of the recording's. `poses` is fed the recording's TF and odometry.
     """
 
-    def __init__(self, recording: Recording, pipeline: LinePipeline, tracker: StreamTracker | None) -> None:
+    def __init__(
+        self,
+        recording: Recording,
+        pipeline: LinePipeline,
+        tracker: StreamTracker | None = None,
+        finder: DirectionFinder | None = None,
+        camera_info: Record | None = None,
+        poses: CameraPoses | None = None,
+    ) -> None:
         self._recording = recording
         self._pipeline = pipeline
         self._tracker = tracker
+        self._finder = finder
+        self._camera_info = camera_info
+        self._poses = poses
         self._with_depth = "depth" in recording.topics
         self._logged: set[str] = set()
         self.faults = Counter[str]()
 
     def __iter__(self) -> Iterator[Frame]:
         pairing = DepthPairing[Frame]()
-        for item in parallel_map(self._detect_if_image, self._images_and_depths()):
+        for item in parallel_map(self._detect_if_image, self._inputs()):
             if isinstance(item, Frame):
                 self._note_calibration(item.detection)
-                pairing.add_frame(stamp_of(item.record), self._tracked(item))
+                pairing.add_frame(stamp_of(item.record), self._followed(item))
             elif isinstance(item, _Unreadable):
                 self._recording.skip(item.input_name, item.error)
-            else:
+            elif item.topic == "depth":
                 self._add_depth(pairing, item)
+            else:
+                self._add_pose(item)
             yield from self._ready_frames(pairing, depth_has_ended=not self._with_depth)
         yield from self._ready_frames(pairing, depth_has_ended=True)
 
     def outputs(self, frame: Frame, wanted: Collection[str]) -> Iterator[Output]:
         """What the node would have published for a frame."""
         yield from self._pipeline.outputs_2d(frame.pixels, frame.detection, wanted)
+        yield from self._pipeline.direction_outputs(frame.detection, wanted)
         if frame.ends_3d is not None:
             yield from self._pipeline.outputs_3d(frame.detection, frame.ends_3d, wanted)
 
-    def _images_and_depths(self) -> Iterator[_Image | Record]:
+    def _inputs(self) -> Iterator[_Image | Record]:
         number = 0
-        camera_info = None
+        camera_info = self._camera_info
         for record in self._recording.as_stored():
             if record.topic == "camera_info":
                 try:
@@ -89,7 +106,7 @@ class LineRun:
                 yield record
 
     def _detect_if_image(self, item: _Image | Record) -> Frame | _Unreadable | Record:
-        """Depth passes through, so that it keeps its place among the frames."""
+        """Depth and poses pass through, so that they keep their places among the frames."""
         if not isinstance(item, _Image):
             return item
         try:
@@ -100,8 +117,21 @@ class LineRun:
             detection = self._tracker.described(pixels, detection)
         return Frame(item.number, item.record, pixels, detection)
 
-    def _tracked(self, frame: Frame) -> Frame:
-        return frame if self._tracker is None else frame._replace(detection=self._tracker.tracked(frame.detection))
+    def _followed(self, frame: Frame) -> Frame:
+        """The steps that need the frames in their order."""
+        detection = frame.detection
+        if self._tracker is not None:
+            detection = self._tracker.tracked(detection)
+        if self._finder is not None:
+            detection = detection.with_directions(self._finder)
+        return frame._replace(detection=detection)
+
+    def _add_pose(self, record: Record) -> None:
+        assert self._poses is not None
+        try:
+            self._poses.add(record.topic, record)
+        except ValueError as error:
+            self._recording.skip(record.topic, error)
 
     def _add_depth(self, pairing: DepthPairing[Frame], depth: Record) -> None:
         try:
@@ -110,7 +140,8 @@ class LineRun:
             self._recording.skip("depth", error)
 
     def _note_calibration(self, detection: Detection) -> None:
-        if "camera_info" in self._recording.topics and detection.calibration.problem:
+        has_calibration = self._camera_info is not None or "camera_info" in self._recording.topics
+        if has_calibration and detection.calibration.problem:
             self._fault("camera_info", f"The calibration: {detection.calibration.problem}")
         elif detection.calibration.rescaling:
             self._fault("camera_info", f"The calibration is {detection.calibration.rescaling}")

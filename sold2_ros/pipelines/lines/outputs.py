@@ -7,13 +7,14 @@ from numpy.typing import NDArray
 
 from sold2_ros.geometry.camera import Camera
 from sold2_ros.lines.description.network import DESCRIPTOR_SIZE
-from sold2_ros.lines.images.overlay import ID_PALETTE, PALETTE, id_shades, shades
+from sold2_ros.lines.images.overlay import AXIS_PALETTE, ID_PALETTE, PALETTE, id_shades, shades
 from sold2_ros.lines.segments import Segments
 from sold2_ros.messages import compose
 from sold2_ros.messages.cdr import serialised
 from sold2_ros.messages.markers import LINE_LIST, Layer, marker_array
 from sold2_ros.messages.point_cloud import read_fields
 from sold2_ros.pipelines.lines.detection import Detection, colouring_ids
+from sold2_ros.pipelines.lines.directions import Directions
 from sold2_ros.pipelines.lines.settings import MarkerStyle
 
 FIELDS = ("u1", "v1", "u2", "v2", "score")
@@ -33,6 +34,7 @@ def _rgba(bgr_palette: NDArray[Any]) -> NDArray[np.float32]:
 
 RGBA_PALETTE = _rgba(PALETTE)
 RGBA_ID_PALETTE = _rgba(ID_PALETTE)
+RGBA_AXIS_PALETTE = _rgba(AXIS_PALETTE)
 
 
 def segments_message(detection: Detection) -> bytes:
@@ -62,17 +64,30 @@ def descriptors_message(detection: Detection) -> bytes:
 
 
 def markers_message(detection: Detection, style: MarkerStyle) -> bytes:
+    curves = detection.curves()
+    return _markers_over_image(detection, curves, _colours(curves, style.colour_by), style)
+
+
+def direction_markers_message(detection: Detection, directions: Directions, style: MarkerStyle) -> bytes:
+    curves = directions.curves(detection.calibration)
+    return _markers_over_image(detection, curves, RGBA_AXIS_PALETTE.take(curves.labels, axis=0), style)
+
+
+def _markers_over_image(detection: Detection, curves: Segments, colours: NDArray[Any], style: MarkerStyle) -> bytes:
     """Lines on a plane ahead of the camera, which RViz's Camera display projects back onto the image."""
     projection = detection.calibration.projection
     if projection is None:
         height, width = detection.shape[:2]
         projection = Camera.from_field_of_view(style.assumed_fov, width, height)
-    curves = detection.curves()
     points = projection.on_plane(curves.endpoints.reshape(-1, 2), style.marker_distance)
     points += detection.calibration.position
     line_width = style.marker_width * style.marker_distance / projection.fx
-    layer = _lines(points, curves, line_width, style.colour_by)
+    layer = _lines(points, colours, line_width)
     return marker_array(detection.marker_header, [layer], style.frame_locked)
+
+
+def orientation_message(detection: Detection, rotation: NDArray[Any]) -> bytes:
+    return serialised(compose.orientation(detection.header, rotation))
 
 
 def overlay_message(detection: Detection, pixels: NDArray[Any], style: MarkerStyle) -> bytes:
@@ -86,7 +101,7 @@ def segments_3d_message(detection: Detection, ends: NDArray[Any]) -> bytes:
 def markers_3d_message(detection: Detection, ends: NDArray[Any], style: MarkerStyle) -> bytes:
     is_lifted = np.isfinite(ends).all(axis=(1, 2))
     points = ends[is_lifted].reshape(-1, 3).astype(np.float32)  # Rounded as they are in segments_3d.
-    layer = _lines(points, detection.segments[is_lifted], style.marker_3d_width, style.colour_by)
+    layer = _lines(points, _colours(detection.segments[is_lifted], style.colour_by), style.marker_3d_width)
     return marker_array(detection.marker_header, [layer], style.frame_locked)
 
 
@@ -102,8 +117,12 @@ def cloud_segments(cloud: Any) -> Segments:
     return Segments(table[:, :4].reshape(-1, 2, 2), table[:, 4])
 
 
-def _lines(points: NDArray[Any], segments: Segments, width: float, colour_by: str) -> Layer:
+def _colours(segments: Segments, colour_by: str) -> NDArray[np.float32]:
     ids = colouring_ids(segments, colour_by)
-    palette, rows = (RGBA_PALETTE, shades(segments.scores)) if ids is None else (RGBA_ID_PALETTE, id_shades(ids))
-    colour_of_each_end = palette.take(rows.repeat(2), axis=0)
-    return Layer("lines", LINE_LIST, width, points, colour_of_each_end)
+    if ids is None:
+        return RGBA_PALETTE.take(shades(segments.scores), axis=0)
+    return RGBA_ID_PALETTE.take(id_shades(ids), axis=0)
+
+
+def _lines(points: NDArray[Any], colours: NDArray[Any], width: float) -> Layer:
+    return Layer("lines", LINE_LIST, width, points, colours.repeat(2, axis=0))

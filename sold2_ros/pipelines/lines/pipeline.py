@@ -24,6 +24,7 @@ FALLBACK_FRAME = "camera"
 OUTPUTS_2D = ("segments", "tracks", "descriptors", "markers", "track_markers", "overlay")
 OUTPUTS_3D = ("segments_3d", "markers_3d")
 TRACK_OUTPUTS = ("tracks", "descriptors", "track_markers")
+DIRECTION_OUTPUTS = ("orientation", "direction_markers")
 COLOURED_OUTPUTS = ("markers", "markers_3d", "overlay")
 
 Output = tuple[str, bytes]  # Its name, and the serialised message.
@@ -87,6 +88,15 @@ class LinePipeline:
             yield "track_markers", outputs.markers_message(detection, replace(self.style, colour_by="id"))
         if "overlay" in wanted:
             yield "overlay", outputs.overlay_message(detection, pixels, self.style)
+
+    def direction_outputs(self, detection: Detection, wanted: Collection[str]) -> Iterator[Output]:
+        directions = detection.directions
+        if directions is None:
+            return
+        if "orientation" in wanted and directions.rotation is not None:
+            yield "orientation", outputs.orientation_message(detection, directions.rotation)
+        if "direction_markers" in wanted:
+            yield "direction_markers", outputs.direction_markers_message(detection, directions, self.style)
 
     def outputs_3d(self, detection: Detection, ends: NDArray[Any], wanted: Collection[str]) -> Iterator[Output]:
         if "segments_3d" in wanted:

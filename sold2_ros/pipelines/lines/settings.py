@@ -2,7 +2,9 @@
 
 import re
 from dataclasses import dataclass
+from pathlib import Path
 
+from sold2_ros.lines.mapping.settings import check_map_name
 from sold2_ros.recordings.topic_names import says_rectified
 from sold2_ros.setting import Checked, setting
 
@@ -79,3 +81,21 @@ class MarkerStyle(Checked):
     colour_by: str = setting(
         "score", "What the colours of markers, markers_3d and overlay show.", choices=("score", "id")
     )
+
+
+@dataclass(frozen=True)
+class Placement(Checked):
+    map_frame: str = setting("", "The fixed frame in which 3D lines are fused into a map. Empty makes no map.")
+    map_poses: str = setting("tf", "Where the camera's poses in map_frame come from.", choices=("tf", "odom"))
+
+
+@dataclass(frozen=True)
+class MapOutput(Checked):
+    map_rate: float = setting(2.0, "The most times a second that the map is published.", (0.01, 30))
+    map_line_width: float = setting(0.01, "The width of the map's markers, in metres.", (0.0001, 10))
+    map_file: str = setting("", "The .ply or .obj file that save_map replaces. Empty: a new line_map_DATE_TIME.ply.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.map_file:
+            check_map_name(Path(self.map_file))

@@ -20,6 +20,11 @@ def camera_subscriptions(layout_name, is_compressed):
     )
 
 
+def test_tf_is_remapped_from_its_own_name():
+    display = display_of(ROOT / "config/both.rviz", [], {"/tf": "/robot/tf"}, is_compressed=False)
+    assert display.remappings == [("/tf", "/robot/tf")]
+
+
 def test_the_camera_display_gets_the_nodes_transport():
     for layout in ("line_detector.rviz", "both.rviz"):
         assert camera_subscriptions(layout, False) == ("/camera/image_raw", "/camera/camera_info", "raw")
