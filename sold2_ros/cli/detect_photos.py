@@ -6,13 +6,14 @@ import os
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
 from sold2_ros.cli.flags import detector_of, given, model_files
 from sold2_ros.cli.interruption import Interruption
 from sold2_ros.cli.outputs import check_outputs, opened_output, settings_files
-from sold2_ros.cli.tables import Result, with_directions, write_table
+from sold2_ros.cli.tables import DECIMALS_RAYS, Result, write_table
 from sold2_ros.lines.images.overlay import draw_overlay
 from sold2_ros.lines.segments import Segments
 from sold2_ros.messages.camera_info import Calibration, read_calibration
@@ -63,6 +64,17 @@ def detect_in_photos(options: argparse.Namespace, format_name: str) -> int:
         progress = tqdm(results, total=len(photos), unit="image", delay=1, disable=None)
         write_table(format_name, (result for result in progress if result is not None), stream)
     return 1 if unreadable else 0
+
+
+def with_directions(result: Result, directions: Directions | None) -> Result:
+    if directions is None:
+        return result
+    rotation = None if directions.rotation is None else directions.rotation.round(DECIMALS_RAYS).tolist()
+    return result._replace(
+        labels={**result.labels, "rotation": rotation},
+        segments=np.column_stack([result.segments, directions.segments.labels]),
+        columns=(*result.columns, "direction"),
+    )
 
 
 def _mask_for(photo: Path, shape: tuple[int, ...], user_mask: UserMask) -> Mask | None:

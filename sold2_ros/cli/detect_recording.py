@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from sold2_ros.cli.detect_photos import OVERLAY_SUFFIX
+from sold2_ros.cli.detect_photos import OVERLAY_SUFFIX, with_directions
 from sold2_ros.cli.flags import detector_of, given, model_files, refuse_flags
 from sold2_ros.cli.interruption import Interruption
 from sold2_ros.cli.outputs import check_bag_folder, check_outputs, growing_output, opened_output, settings_files
-from sold2_ros.cli.tables import TRACK_COLUMNS, Result, with_directions, write_table
+from sold2_ros.cli.tables import TRACK_COLUMNS, Result, write_table
 from sold2_ros.lines.tracking.tracker import LineTracker, TrackedSegments
 from sold2_ros.messages.cdr import Record, encoded, stamp_of
 from sold2_ros.pipelines.lines.directions import DirectionFinder

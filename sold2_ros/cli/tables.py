@@ -5,10 +5,6 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, TextIO
 
-import numpy as np
-
-from sold2_ros.pipelines.lines.directions import Directions
-
 COLUMNS = ("x1", "y1", "x2", "y2", "score")
 TRACK_COLUMNS = (*COLUMNS, "id", "age")
 DECIMALS_2D = 3
@@ -22,17 +18,6 @@ class Result(NamedTuple):
     segments: Any  # An array, with a row of `columns` each.
     segments_3d: tuple[Sequence[str], Any] | None = None  # The columns, and an array.
     columns: Sequence[str] = COLUMNS
-
-
-def with_directions(result: Result, directions: Directions | None) -> Result:
-    if directions is None:
-        return result
-    rotation = None if directions.rotation is None else directions.rotation.round(DECIMALS_RAYS).tolist()
-    return result._replace(
-        labels={**result.labels, "rotation": rotation},
-        segments=np.column_stack([result.segments, directions.segments.labels]),
-        columns=(*result.columns, "direction"),
-    )
 
 
 def write_table(form: str, results: Iterable[Result], stream: TextIO) -> None:

@@ -22,7 +22,7 @@ def read_calibration_file(path: Path) -> Any:
     try:
         if len(text) > MAX_BYTES:
             raise ValueError(f"it is larger than {MAX_BYTES} bytes")
-        # The base loader leaves every value as text. YAML 1.1 would do that to 1e-05 alone.
+        # The base loader leaves every value as text, and ignores tags such as OpenCV's !!opencv-matrix.
         return _camera_info(YAML(typ="base").load(text))
     except (ValueError, YAMLError, RecursionError) as error:
         cause = " ".join(str(error).split())

@@ -45,7 +45,7 @@ def draw_overlay(image: NDArray[Any], segments: Segments, ids: NDArray[np.int64]
 def draw_directions(image: NDArray[Any], segments: Segments, labels: NDArray[np.int64]) -> NDArray[Any]:
     """A BGR copy of the image, with the segments in the colours of their Manhattan axes."""
     canvas = _canvas(image)
-    _draw(canvas, segments.endpoints[::-1], AXIS_PALETTE[labels[::-1]], boldness=2)
+    _draw(canvas, segments.endpoints[::-1], AXIS_PALETTE[labels[::-1]])
     return canvas
 
 

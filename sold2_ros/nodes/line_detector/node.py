@@ -57,6 +57,8 @@ FIRST_CALIBRATION_SECONDS = 0.1  # Drivers send it just after the image that nee
 class LineDetectorNode(ManagedNode):
     """Callbacks only keep the newest message. A worker detects and publishes."""
 
+    _mapper: Mapper | None = None  # Here, because a node whose constructor fails is unloaded too.
+
     def __init__(self) -> None:
         super().__init__("line_detector", "lines")
         self._setup = Parameters(self, Setup(), live=False).current()
@@ -72,7 +74,6 @@ class LineDetectorNode(ManagedNode):
         self._placement = Parameters(self, Placement(), live=False).current()
         self._map_settings = Parameters(self, MapSettings(), live=False).current()
         self._map_output = Parameters(self, MapOutput())
-        self._mapper: Mapper | None = None
 
     def prepare(self) -> None:
         self._user_mask = UserMask(self._region)

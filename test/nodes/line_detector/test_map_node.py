@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 from geometry_msgs.msg import QuaternionStamped
+from lifecycle_msgs.msg import Transition
+from lifecycle_msgs.srv import ChangeState
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import CameraInfo, Image, PointCloud2
@@ -69,8 +71,13 @@ def test_a_replay_with_depth_and_late_tf_gives_the_commands_map(start, probe, tm
         in_the_room = room.pose(number / 40)[:3, :3] @ axes
         np.testing.assert_allclose(in_the_room, [[0, -1, 0], [0, 0, -1], [1, 0, 0]], atol=0.005)
 
+    for step in (Transition.TRANSITION_DEACTIVATE, Transition.TRANSITION_ACTIVATE):  # The map outlasts these.
+        request = ChangeState.Request(transition=Transition(id=step))
+        assert probe.call(ChangeState, "line_detector/change_state", request).success
     assert probe.call(Trigger, "line_detector/save_map", Trigger.Request()).success
     assert (tmp_path / "live.obj").read_text() == (tmp_path / "offline.obj").read_text()
     assert not probe.set_parameter("line_detector", "map_file", "map.stl").successful
     assert probe.call(Trigger, "line_detector/clear_map", Trigger.Request()).success
     probe.spin_until(lambda: clouds[-1].width == 0 and not arrays[-1].markers[0].points, 30)
+    assert node.end() == 0
+    assert "Traceback" not in node.log
