@@ -1,6 +1,6 @@
 """python -m benchmarks [PHOTO_FOLDER]: every CPU timing."""
 
-from benchmarks import commands, library, matching, nodes, stages, starting, tracking
+from benchmarks import commands, library, matching, nodes, stages, starting, tracking, world
 from benchmarks.inputs import pictures_from_command_line
 from benchmarks.tables import print_peer_heading
 
@@ -12,6 +12,7 @@ stages.time_against_floors(images)
 print_peer_heading()
 library.time_variants(images, "cpu")
 library.time_against_kornia(images, "cpu")
+world.time_against_lsd(images)
 matching.time_library("cpu")
 tracking.time_against_lsd(images)
 tracking.time_by_count(images)

@@ -1,21 +1,18 @@
 """python -m benchmarks.rgbd SEQUENCE: how well 3D lines from different frames coincide in the world.
 
-A sequence is a folder with camera.json (fx, fy, cx, cy, plumb_bob, depth_units_per_metre) and frames.txt, whose
-rows are: stamp, image, depth, and the camera's pose as x y z qx qy qz qw.
+sequences.py says what a sequence holds.
 """
 
-import json
 import sys
 from itertools import pairwise, permutations
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial.transform import Rotation
 
+from benchmarks.sequences import read_sequence
 from benchmarks.timing import milliseconds
-from sold2_ros import Camera, LineDetector, lift_segments
-from sold2_ros.recordings.photos import read_photo
+from sold2_ros import LineDetector, lift_segments
 
 MIN_LENGTH = 0.2  # Metres.
 MAX_DEPTH = 2.5  # Metres.
@@ -27,19 +24,16 @@ Lines = NDArray[np.float64]  # (N, 2, 3)
 
 def world_lines(folder: Path) -> list[Lines]:
     """For each frame, the long lines near the camera."""
-    calibration = json.loads((folder / "camera.json").read_text())
-    camera = Camera(*(calibration[name] for name in ("fx", "fy", "cx", "cy", "plumb_bob")))
     detector = LineDetector()
     lines_by_frame = []
     lift_arguments = []
     is_lifted = []
-    for _, image_name, depth_name, *pose in np.genfromtxt(folder / "frames.txt", str):
-        segments = detector(read_photo(folder / image_name), camera)
-        depth = read_photo(folder / depth_name) / np.float32(calibration["depth_units_per_metre"])
+    for image, depth, camera, pose in read_sequence(folder):
+        segments = detector(image, camera)
         lift_arguments.append((segments, depth, camera))
         lines = lift_segments(segments, depth, camera)
         is_lifted.extend(np.isfinite(lines[:, 0, 0]))
-        lines_by_frame.append(_in_world(_long_and_near(lines), np.array(pose, float)))
+        lines_by_frame.append(_long_and_near(lines) @ pose[:3, :3].T + pose[:3, 3])
     frame_ms = milliseconds(lambda arguments: lift_segments(*arguments), lift_arguments)
     print(f"Lifted {np.mean(is_lifted):.0%} of the segments, in {frame_ms:.1f} ms a frame")
     return lines_by_frame
@@ -65,11 +59,6 @@ def _long_and_near(lines: Lines) -> Lines:
     is_long = np.linalg.norm(lines[:, 1] - lines[:, 0], axis=1) > MIN_LENGTH
     is_near = (lines[..., 2] < MAX_DEPTH).all(axis=1)
     return lines[is_long & is_near]
-
-
-def _in_world(lines: Lines, pose: NDArray[np.float64]) -> Lines:
-    position, quaternion = pose[:3], pose[3:]
-    return lines @ Rotation.from_quat(quaternion).as_matrix().T + position
 
 
 if __name__ == "__main__":

@@ -13,16 +13,19 @@ if TYPE_CHECKING:
     from sold2_ros.lines.detection.pipeline import segments_from_maps
     from sold2_ros.lines.detector import LineDetector
     from sold2_ros.lines.lifting.lift import lift_segments
+    from sold2_ros.lines.mapping.line_map import LineMap
     from sold2_ros.lines.matching.matcher import LineMatcher
     from sold2_ros.lines.segments import Segments
     from sold2_ros.lines.settings import Settings
     from sold2_ros.lines.tracking.tracker import LineTracker
+    from sold2_ros.lines.vanishing.manhattan import manhattan_frame
 
 __version__ = "0.1.0"
 __all__ = [
     "Camera",
     "Level",
     "LineDetector",
+    "LineMap",
     "LineMatcher",
     "LineTracker",
     "Segments",
@@ -30,6 +33,7 @@ __all__ = [
     "Thresholds",
     "circle_loss",
     "lift_segments",
+    "manhattan_frame",
     "match_report",
     "patch_overlaps",
     "segments_from_maps",
@@ -42,6 +46,8 @@ _MODULE_OF = {
     "LineDetector": "lines.detector",
     "LineMatcher": "lines.matching.matcher",
     "LineTracker": "lines.tracking.tracker",
+    "LineMap": "lines.mapping.line_map",
+    "manhattan_frame": "lines.vanishing.manhattan",
     "Segments": "lines.segments",
     "Settings": "lines.settings",
     "segments_from_maps": "lines.detection.pipeline",

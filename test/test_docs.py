@@ -6,9 +6,19 @@ from pathlib import Path
 import pytest
 
 from sold2_ros.clouds.settings import MatchSetup, Scoring, Thresholds
+from sold2_ros.lines.mapping.settings import MapSettings
 from sold2_ros.lines.settings import Settings, Setup
 from sold2_ros.nodes.common.settings import Startup, Timeouts
-from sold2_ros.pipelines.lines.settings import Description, Geometry, MarkerStyle, Origin, Region, Transports
+from sold2_ros.pipelines.lines.settings import (
+    Description,
+    Geometry,
+    MapOutput,
+    MarkerStyle,
+    Origin,
+    Placement,
+    Region,
+    Transports,
+)
 from sold2_ros.runtime.threads import Threads
 from sold2_ros.setting import specs
 from sold2_ros.training.descriptor.recipe import DescriptorRecipe
@@ -30,7 +40,8 @@ LINE_SETTINGS = (
 )
 MATCH_SETTINGS = (MatchSetup, Scoring, Thresholds)
 NODE_SETTINGS = (Startup, Threads, Timeouts)
-GROUPS = {group.__name__: group for group in (*LINE_SETTINGS, *MATCH_SETTINGS, *NODE_SETTINGS)}
+MAP_SETTINGS = (Placement, MapSettings, MapOutput)
+GROUPS = {group.__name__: group for group in (*LINE_SETTINGS, *MAP_SETTINGS, *MATCH_SETTINGS, *NODE_SETTINGS)}
 
 MARKED_TABLE = re.compile(r"<!-- (?P<groups>[\w ]+) -->\n(\|.*\n)*")
 CODE_BLOCK = re.compile(r"```.*?```", re.DOTALL)

@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from sold2_ros import __version__
 from sold2_ros.cli import demo, detect, evaluate, export, match, match_lines, train
+from sold2_ros.cli import map as map_command
 from sold2_ros.cli.flags import add_flags, given
 from sold2_ros.errors import USER_ERRORS
 from sold2_ros.files import writing
@@ -16,6 +17,7 @@ from sold2_ros.runtime.threads import Threads
 
 COMMANDS = {
     "detect": detect,
+    "map": map_command,
     "match-lines": match_lines,
     "match": match,
     "demo": demo,
