@@ -15,6 +15,13 @@ def detector():
 
 
 @pytest.fixture(scope="session")
+def format_2_detector():
+    from support import FORMAT_2_WEIGHTS  # After pytest has been told to rewrite its assertions.
+
+    return LineDetector(FORMAT_2_WEIGHTS, "cpu")
+
+
+@pytest.fixture(scope="session")
 def data():
     """Real photos and recordings, which are not part of this repository."""
     if not os.environ.get("SOLD2_TEST_DATA"):

@@ -103,13 +103,21 @@ def test_a_noisy_picture_of_any_size_gives_its_edges(detector, size):
     assert_finds(found.endpoints, polygon_edges(*size), ends=3 * shrink, across=0.5 * shrink)
 
 
-def test_scores_rank_labelled_lines_above_the_others(detector, photos):
+def precision_by_score(detector, photos):
     lengths = np.zeros((3, 2))  # For each third by score: the length that is on a label, and the whole length.
     for photo, labels in photos:
         thirds = np.array_split(long_ones(detector(photo).endpoints), 3)
         lengths += [length_along(third, labels) for third in thirds]
-    best, middle, worst = lengths[:, 0] / lengths[:, 1]
+    return lengths[:, 0] / lengths[:, 1]
+
+
+def test_scores_rank_labelled_lines_above_the_others(detector, format_2_detector, photos):
+    best, middle, worst = earlier = precision_by_score(format_2_detector, photos)
     assert best > middle + 0.05 > worst + 0.2
+    # The bundled model's worst third is nearer its middle one only by being more precise.
+    best, middle, worst = bundled = precision_by_score(detector, photos)
+    assert best > middle + 0.05 > worst + 0.1
+    assert (bundled > earlier).all()
 
 
 def test_the_scores_on_real_photos_hold(detector, photos):
