@@ -6,8 +6,9 @@ NO_ROS := env -u PYTHONPATH -u AMENT_PREFIX_PATH -u LD_LIBRARY_PATH -u ROS_DISTR
 	-u _ROS_WHEELS_BOOTSTRAP_COMPLETE
 IN_VENV := $(NO_ROS) $(VENV)/bin/python
 JAZZY := .venv-jazzy
-# These replay bags in real time, so they run with the cores to themselves.
+# These replay bags in real time, so they run apart from the busy tests. They mostly wait, and two fit at once.
 LIVE_TESTS := test/nodes test/cli/test_demo.py
+TWO_AT_A_TIME := --numprocesses 2 --dist worksteal
 
 .PHONY: demo test test-jazzy kernels benchmark instructions gpu-check
 
@@ -24,11 +25,11 @@ ifdef ARGS
 	$(IN_VENV) -m pytest $(ARGS)
 else
 	$(IN_VENV) -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(addprefix --ignore=,$(LIVE_TESTS))
-	$(IN_VENV) -m pytest $(LIVE_TESTS)
+	$(IN_VENV) -m pytest $(TWO_AT_A_TIME) $(LIVE_TESTS)
 endif
 
 test-jazzy: $(JAZZY)/installed
-	$(NO_ROS) $(JAZZY)/bin/python -m pytest test/nodes $(ARGS)
+	$(NO_ROS) $(JAZZY)/bin/python -m pytest $(TWO_AT_A_TIME) test/nodes $(ARGS)
 
 kernels: $(VENV)/installed
 	$(IN_VENV) -m tools.compile_kernels

@@ -5,17 +5,19 @@ from typing import Any
 
 from sold2_ros.setting import Checked, setting
 
-FINE_TUNING: dict[str, Any] = {"steps": 1000, "learning_rate": 0.0003}
+# Consistency makes a model drop its faintest lines. Its own labels lack them already, so fine-tuning uses less.
+FINE_TUNING: dict[str, Any] = {"steps": 500, "learning_rate": 0.0003, "consistency": 0.6}
 
 
 @dataclass(frozen=True)
 class Recipe(Checked):
-    """The defaults are the bundled model's recipe."""
+    """The defaults are the bundled model's recipe, apart from the teacher: see the model card."""
 
     init: str = setting(
         "",
         "Fine-tune these weights: compact or a path. "
-        f"The defaults are then {FINE_TUNING['steps']} steps and a rate of {FINE_TUNING['learning_rate']}.",
+        f"The defaults are then {FINE_TUNING['steps']} steps, a rate of {FINE_TUNING['learning_rate']} "
+        f"and a consistency of {FINE_TUNING['consistency']}.",
     )
     steps: int = setting(26_000, "Optimiser steps.", (1, 100_000_000))
     batch_size: int = setting(8, "Pairs of crops in each step.", (1, 4096))
