@@ -193,8 +193,9 @@ def test_each_of_both_nodes_gets_its_own_preset(start, probe):
     for node, name, value in [("line_detector", "inlier_ratio", 0.99), ("match_diagnostics", "log_scale", 40)]:
 
         def is_set(node=node, name=name, value=value):
-            values = probe.call(GetParameters, f"{node}/get_parameters", GetParameters.Request(names=[name])).values
-            return [found.double_value for found in values] == [value]
+            answer = probe.call(GetParameters, f"{node}/get_parameters", GetParameters.Request(names=[name]))
+            # A node that is still compiling does not answer.
+            return answer is not None and [found.double_value for found in answer.values] == [value]
 
         probe.spin_until(is_set)
 
