@@ -49,8 +49,10 @@ def crest_near(heatmap: Array, steep: bool, u: int, guess: float) -> tuple[float
     """The v and the height of the crest within a pixel or so of `guess`. The height is 0 if there is none."""
     nearest = floor(guess + f32(0.5))
     below, middle, above = across(heatmap, steep, u, nearest)
+    is_above = above > max(middle, below)
+    is_below = (below > middle) & (below >= above)
     # Arithmetic and not a branch, because a processor cannot predict on which side the crest lies.
-    v = nearest + (above > max(middle, below)) - ((below > middle) & (below >= above))
+    v = nearest + int(is_above) - int(is_below)
     before, peak, after = across(heatmap, steep, u, v)
     if peak < max(before, after) or not is_sharp(before, peak, after):
         return guess, f32(0)

@@ -70,8 +70,8 @@ def ridge_slope(heatmap: Array, steep: bool, u: int, v: int) -> float:
     previous = across(heatmap, steep, u - 1, v)
     own = across(heatmap, steep, u, v)
     following = across(heatmap, steep, u + 1, v)
-    uu = _smoothed(previous) - f32(2) * _smoothed(own) + _smoothed(following)
-    vv = _curvature(previous) + f32(2) * _curvature(own) + _curvature(following)
+    uu = _curvature((_smoothed(previous), _smoothed(own), _smoothed(following)))
+    vv = _smoothed((_curvature(previous), _curvature(own), _curvature(following)))
     uv = (following[2] - following[0]) - (previous[2] - previous[0])
     if uu <= vv and uv == 0:
         return f32(math.inf)

@@ -65,7 +65,7 @@ def _verify(
     min_length: float,
     threshold: float,
     min_samples: int,
-    max_misses: int,
+    misses_in_all_samples: int,
     scores: Float1d,
 ) -> None:
     x, y = candidates[index, 0], candidates[index, 1]
@@ -76,7 +76,7 @@ def _verify(
         return
     radius = search_radius(heatmap, length)
     samples = min(max(ceil(length), min_samples), SAMPLES)
-    allowed_misses = max_misses * samples // SAMPLES
+    allowed_misses = misses_in_all_samples * samples // SAMPLES
     misses = 0
     peak_sum = f32(0)
     raw_peak_sum = f32(0)
