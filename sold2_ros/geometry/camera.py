@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from sold2_ros.geometry.endpoints import HasEndpoints, as_endpoints
 from sold2_ros.geometry.lens import COEFFICIENTS, EQUIDISTANT, PLUMB_BOB, lens_of
+from sold2_ros.geometry.projection import Optics, bends_of, pieces_of, pixels_of, rays_of
 
 CURVE_TOLERANCE = 0.4  # Pixels between a curve and the straight pieces that draw it.
 MAX_PIECES = 32
-BEND_PROBES = np.array([0.2, 0.5, 0.8])  # Where along an edge its bend is measured. An S-curve has none in its middle.
 
 SegmentsType = TypeVar("SegmentsType", bound=HasEndpoints)
 
@@ -63,28 +63,23 @@ class Camera:
 
     def rays(self, pixels: NDArray[Any]) -> NDArray[np.float64]:
         """The (..., 3) unit rays through (..., 2) pixels: x right, y down, z ahead."""
+        if not self.is_pinhole:
+            rays = rays_of(self._optics(), _rows(pixels, 2))
+            return rays.reshape(*np.shape(pixels)[:-1], 3)
         points = (pixels - np.array([self.cx, self.cy])) / (self.fx, self.fy)
-        if self.is_pinhole:
-            return _normalised(np.concatenate([points, np.ones_like(points[..., :1])], axis=-1))
-        return lens_of(self.model, self.distortion).rays(points)
+        at_unit_depth = np.concatenate([points, np.ones_like(points[..., :1])], axis=-1)
+        return at_unit_depth / np.linalg.norm(at_unit_depth, axis=-1, keepdims=True)
 
     def pixels(self, rays: NDArray[Any]) -> NDArray[np.float64]:
         """Where (..., 3) rays or points appear."""
-        if self.is_pinhole:
-            points = rays[..., :2] / rays[..., 2:]
-        else:
-            lens = lens_of(self.model, self.distortion)
-            points = lens.points(rays)
-        return points * (self.fx, self.fy) + (self.cx, self.cy)
+        if not self.is_pinhole:
+            pixels = pixels_of(self._optics(), _rows(rays, 3))
+            return pixels.reshape(*np.shape(rays)[:-1], 2)
+        return rays[..., :2] / rays[..., 2:] * (self.fx, self.fy) + (self.cx, self.cy)
 
     def bend(self, endpoints: NDArray[Any]) -> NDArray[np.float64]:
         """How many pixels the image of each straight edge strays from the chord between its (2, 2) ends."""
-        starts, ends = endpoints[:, :1], endpoints[:, 1:]
-        chord = _normalised(ends - starts)
-        on_curve = self.pixels(_slerp(self.rays(endpoints), BEND_PROBES))
-        offset = on_curve - starts
-        off_chord = offset[..., 0] * chord[..., 1] - offset[..., 1] * chord[..., 0]
-        return np.abs(off_chord).max(axis=1)
+        return bends_of(self._optics(), _doubles(endpoints))
 
     @overload
     def curves(self, segments: SegmentsType) -> SegmentsType: ...
@@ -97,28 +92,29 @@ class Camera:
             return segments if isinstance(segments, HasEndpoints) else endpoints
         # Cutting a curve into n pieces divides its bend by n².
         counts = np.ceil(np.sqrt(self.bend(endpoints) / CURVE_TOLERANCE)).clip(1, MAX_PIECES).astype(int)
-        owners, shares = _equal_pieces(counts)
-        pieces = self.pixels(_slerp(self.rays(endpoints)[owners], shares))
+        pieces = pieces_of(self._optics(), _doubles(endpoints), counts)
         if isinstance(segments, HasEndpoints):
+            owners = np.repeat(np.arange(len(counts)), counts)
             return segments[owners].with_endpoints(pieces)
         return pieces
 
-
-def _equal_pieces(counts: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.float64]]:
-    """Cuts each segment into its count of pieces: each piece's segment, and how far along that its two ends are."""
-    owners = np.repeat(np.arange(len(counts)), counts)
-    first_pieces = counts.cumsum() - counts
-    number_in_owner = np.arange(len(owners)) - first_pieces[owners]
-    return owners, np.column_stack([number_in_owner, number_in_owner + 1]) / counts[owners, None]
+    def _optics(self) -> Optics:
+        intrinsics = map(float, (self.fx, self.fy, self.cx, self.cy))
+        return Optics(lens_of(self.model, self.distortion), *intrinsics)
 
 
-def _normalised(vectors: NDArray[Any]) -> NDArray[np.float64]:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+def warm_up_lenses() -> None:
+    camera = Camera(1, 1, 0, 0, model=EQUIDISTANT)
+    ends = np.zeros((1, 2, 2))
+    camera.curves(camera.pixels(camera.rays(ends)))
 
 
-def _slerp(rays: NDArray[Any], shares: NDArray[Any]) -> NDArray[np.float64]:
-    """The (N, K, 3) rays at (K,) or (N, K) shares of the angle between (N, 2, 3) unit rays. They are not normalised."""
-    starts, ends = rays[:, :1], rays[:, 1:]
-    cosine = (starts * ends).sum(axis=-1, keepdims=True).clip(-1, 1)
-    angle = np.arccos(cosine) + 1e-9  # At an angle of 0, both weights would be 0.
-    return starts * np.sin(angle * (1 - shares[..., None])) + ends * np.sin(angle * shares[..., None])
+def _rows(values: ArrayLike, width: int) -> NDArray[np.float64]:
+    if np.shape(values)[-1:] != (width,):
+        raise ValueError(f"expected an array of the shape (..., {width}), not {np.shape(values)}")
+    return _doubles(values).reshape(-1, width)
+
+
+def _doubles(values: ArrayLike) -> NDArray[np.float64]:
+    """Any other type or layout would be compiled anew."""
+    return np.require(values, np.float64, ["C", "W", "A"])

@@ -19,6 +19,11 @@ def cross(a: Vector, b: Vector) -> Vector:
 
 
 @scalar
+def plus(a: Vector, b: Vector) -> Vector:
+    return a[0] + b[0], a[1] + b[1], a[2] + b[2]
+
+
+@scalar
 def minus(a: Vector, b: Vector) -> Vector:
     return a[0] - b[0], a[1] - b[1], a[2] - b[2]
 

@@ -23,7 +23,7 @@ from sold2_ros.kernels.parameters import (
     Word2d,
     Word3d,
 )
-from sold2_ros.kernels.scalars import ceil, f32, floor, i32, scalar, summing, unsigned
+from sold2_ros.kernels.scalars import ceil, f32, first_at_least, floor, i32, scalar, summing, unsigned
 from sold2_ros.kernels.warps import WARP_SIZE, ballot, barrier, lane_range, warp_max, warp_sum
 
 __all__ = [
@@ -49,6 +49,7 @@ __all__ = [
     "cpu_function",
     "cpu_kernel",
     "f32",
+    "first_at_least",
     "floor",
     "i32",
     "kernel",

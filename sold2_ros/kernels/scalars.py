@@ -41,3 +41,15 @@ def floor(value: float) -> int:
 def ceil(value: float) -> int:
     truncated = int(value)
     return truncated + 1 if f32(truncated) < value else truncated
+
+
+@scalar
+def first_at_least(values: Any, value: float) -> int:
+    """A binary search of ascending values."""
+    first = 0
+    count = len(values)
+    while count > 1:
+        half = count >> 1
+        first += half if values[unsigned(first + half - 1)] < value else 0
+        count -= half
+    return first + 1 if values[first] < value else first

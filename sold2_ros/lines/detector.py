@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from sold2_ros.geometry.camera import Camera
+from sold2_ros.geometry.camera import Camera, warm_up_lenses
 from sold2_ros.kernels.capture import CapturedWork
 from sold2_ros.lines.detection.graphs import GraphCache
 from sold2_ros.lines.detection.pipeline import run_stages
 from sold2_ros.lines.detection.trial import PRESETS, prove_gpu, trial_maps, trial_picture
 from sold2_ros.lines.images.seams import warm_up_joining
-from sold2_ros.lines.images.views import ViewSet, pinhole_views
+from sold2_ros.lines.images.views import View, ViewSet, pinhole_views
 from sold2_ros.lines.images.working_image import rescaled, working_image
 from sold2_ros.lines.lifting.lift import lift_segments
 from sold2_ros.lines.networks.inference import fastest_inference
@@ -113,13 +113,17 @@ class LineDetector:
         for preset in PRESETS:
             run_stages(*trial_maps(self.device), preset)
         lift_segments([], np.zeros((2, 2), np.float32), Camera(1, 1, 0, 0))
+        warm_up_lenses()
         warm_up_joining()
 
     def _segments_in_views(self, grey: NDArray[Any], view_set: ViewSet, settings: Settings) -> Segments:
-        found: list[Segments] = []
-        for view in view_set.views:
-            found += self._graphs.segments(view.picture(grey)[None], settings, view.mask)
-        return view_set.merged(found)
+        def segments_in(view: View) -> Segments:
+            (found,) = self._graphs.segments(view.picture(grey)[None], settings, view.mask)
+            return found
+
+        # A fisheye's views are too small for several cores to share one well.
+        for_each = parallel_map if self.device.type == "cpu" else map
+        return view_set.merged(list(for_each(segments_in, view_set.views)))
 
 
 def _refuse_single_image(images: Sequence[NDArray[Any]] | NDArray[Any]) -> None:

@@ -13,6 +13,7 @@ from sold2_ros.runtime.forks import cache_per_process
 
 MAX_WORKERS = 8  # Each holds a frame's memory. Any further cores are shared among them.
 ITEMS_AHEAD_PER_WORKER = 3  # Some items need no work, and a worker should not go idle on them.
+WORKER_NAME = "parallel_map"
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -22,7 +23,8 @@ _pool_creation = threading.Lock()
 def parallel_map(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """As `map`, reading a few items ahead. If reading fails, the results for the earlier items still come first."""
     threads = torch.get_num_threads()
-    workers = min(threads, MAX_WORKERS)
+    is_nested = threading.current_thread().name.startswith(WORKER_NAME)  # The cores are shared out already.
+    workers = 1 if is_nested else min(threads, MAX_WORKERS)
     reader = _Reader(items)
     later_items = iter(reader)
     first_items = list(islice(later_items, workers))
@@ -71,7 +73,7 @@ def _results_in_order(futures: Iterator["Future[Result]"], ahead: int) -> Iterat
 @cache_per_process
 def _pool(workers: int, threads: int) -> ThreadPoolExecutor:
     """Workers that divide torch's `threads` among them."""
-    pool = ThreadPoolExecutor(workers, thread_name_prefix="parallel_map")
+    pool = ThreadPoolExecutor(workers, thread_name_prefix=WORKER_NAME)
     all_have_started = threading.Barrier(workers)
 
     def limit_own_threads() -> None:

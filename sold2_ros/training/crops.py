@@ -41,6 +41,7 @@ class Batch(NamedTuple):
     images: Tensor  # (B, 1, CROP, CROP)
     targets: Tensor  # (B, 2, CROP, CROP)
     to_twin: Tensor  # (B, 2, 3): the affine map from a crop's pixels to its twin's.
+    noise: Tensor  # (B,): how much noise hides a crop's lines, in grey levels. It is 0 for a crop with none.
 
 
 class Crops:
@@ -71,13 +72,15 @@ class Crops:
         images = torch.zeros(count, 1, CROP, CROP, device=self._device)
         _cut[count * CROP](self._pixels, layouts_on_device, self._affine_on_device(to_picture), images)
         is_blank = layouts[:, FIRST_SEGMENT] == layouts[:, SEGMENTS_END]
-        images = degraded(images, is_blank, rng)
+        images, noise = degraded(images, is_blank, rng)
+        noise[is_blank] = 0
 
         targets = torch.zeros(count, 2, CROP, CROP, device=self._device)
         _draw_labels[count](self._segments, layouts_on_device, self._affine_on_device(to_crop), targets)
 
         twins = np.arange(count).reshape(pairs, 2)[:, ::-1].ravel()  # 1, 0, 3, 2, ...
-        return Batch(images, targets, self._affine_on_device(to_crop[twins] @ to_picture))
+        to_twin = self._affine_on_device(to_crop[twins] @ to_picture)
+        return Batch(images, targets, to_twin, self._on_device(noise.astype(np.float32)))
 
     def _choose_pictures(self, count: int, rng: np.random.Generator) -> NDArray[np.int64]:
         """Rows of the layout table, in which the photos come first."""

@@ -9,6 +9,8 @@ from sold2_ros.training.twin_views import CROP
 
 SHARPENING = 1.25
 PIVOT = -0.8  # The heatmap's logit where a line begins.
+NOISE_BONUS = 0.6  # What the heatmap's logit gains in a noisy crop.
+CLEAN_NOISE, FULL_NOISE = 1.5, 8.5  # Grey levels. The bonus grows from nothing to all of it between them.
 RIM = 4  # Pixels. A twin sees too little round its own rim to be a teacher there.
 
 
@@ -17,6 +19,7 @@ def map_loss(logits: Tensor, batch: Batch, consistency: float) -> Tensor:
 
     Repeatable lines matter more than agreeing with a label that the network cannot predict.
     """
+    logits = _without_noise_bonus(logits, batch.noise)
     twin_maps, is_seen_by_twin = _warped_from_twins(_sharpened_maps(logits.detach()), batch.to_twin)
     twin_share = consistency * is_seen_by_twin
     # Cross-entropy is linear in its target, so one call on a blend of the two targets gives both terms.
@@ -24,6 +27,16 @@ def map_loss(logits: Tensor, batch: Batch, consistency: float) -> Tensor:
     # The labels weigh the same everywhere, and the twin adds to that where it sees the pixel.
     weights = (1 - consistency) / (1 - twin_share)
     return functional.binary_cross_entropy_with_logits(logits, blended_targets, weights)
+
+
+def _without_noise_bonus(logits: Tensor, noise: Tensor) -> Tensor:
+    """Takes a bonus off the heatmaps of noisy crops, so that the network learns to add it.
+
+    Noise makes a network less sure of every line. With the same thresholds, it would drop many that it still sees.
+    """
+    share = ((noise - CLEAN_NOISE) / (FULL_NOISE - CLEAN_NOISE)).clamp(0, 1)
+    junction_logits, heatmap_logits = logits.unbind(1)
+    return torch.stack([junction_logits, heatmap_logits - NOISE_BONUS * share[:, None, None]], dim=1)
 
 
 def _sharpened_maps(logits: Tensor) -> Tensor:

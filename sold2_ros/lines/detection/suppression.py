@@ -13,6 +13,7 @@ from sold2_ros.kernels import (
     Float2d,
     Int1d,
     f32,
+    first_at_least,
     lane_range,
     scalar,
     unsigned,
@@ -103,18 +104,6 @@ def _is_weaker(strengths: Array, other: int, own: int) -> bool:
     return bool(strengths[other] < strengths[own] or (strengths[other] == strengths[own] and other > own))
 
 
-@scalar
-def _first_at_least(values: Array, value: float) -> int:
-    """A binary search of ascending values."""
-    first = 0
-    count = len(values)
-    while count > 1:
-        half = count >> 1
-        first += half if values[unsigned(first + half - 1)] < value else 0
-        count -= half
-    return first + 1 if values[first] < value else first
-
-
 @warp_kernel
 def _find_third_junction(
     index: int, candidates: Float2d, xs: Float1d, ys: Float1d, distance: float, is_clear: Bool1d
@@ -149,8 +138,8 @@ def _cover_weaker(
     centre_y = candidate.y + candidate.dy * f32(0.5)
     half_width = abs(candidate.dx) * f32(0.5) + distance
     half_height = abs(candidate.dy) * f32(0.5) + distance
-    start = _first_at_least(middle_y, centre_y - half_height)
-    stop = _first_at_least(middle_y, centre_y + half_height)
+    start = first_at_least(middle_y, centre_y - half_height)
+    stop = first_at_least(middle_y, centre_y + half_height)
     covered = 0
     for step in lane_range(stop - start):
         rank = unsigned(start + step)

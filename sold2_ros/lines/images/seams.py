@@ -13,20 +13,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from sold2_ros.geometry.vectors import Vector, cross, dot, unit
 from sold2_ros.kernels import cpu_function, scalar
 
 Rays = NDArray[np.float64]  # (N, 2, 3): the ends of N arcs.
 
 SEVERAL_VIEWS = -1  # The view of an arc that has been joined.
 SCREENING_TOLERANCES = 4  # A short arc's own plane is less certain than that of the joined arc.
-
-
-class Vector(NamedTuple):
-    """A slice of an array would cost ten times as much as the arithmetic done on it."""
-
-    x: float
-    y: float
-    z: float
 
 
 class Arc(NamedTuple):
@@ -80,9 +73,11 @@ def _absorb_one(
 
         ends = own_arc.start, own_arc.end, other_arc.start, other_arc.end
         joined = _longest_arc(ends)
+        if not _are_in_plane(ends, _normal(joined), tolerance):
+            continue
         summed_length = _length(own_arc) + _length(other_arc)
         do_overlap = _length(joined) < summed_length
-        if do_overlap and _are_in_plane(ends, _normal(joined), tolerance):
+        if do_overlap:
             _store(rays, own, joined)
             scores[own] += (scores[other] - scores[own]) * _length(other_arc) / summed_length  # The mean by length.
             views[own] = SEVERAL_VIEWS
@@ -94,14 +89,10 @@ def _absorb_one(
 @scalar
 def _longest_arc(ends: tuple[Vector, ...]) -> Arc:
     longest = Arc(ends[0], ends[1])
-    longest_length = 0.0
     for first in range(len(ends)):
         for second in range(first + 1, len(ends)):
-            arc = Arc(ends[first], ends[second])
-            length = _length(arc)
-            if length > longest_length:
-                longest = arc
-                longest_length = length
+            if dot(ends[first], ends[second]) < dot(longest.start, longest.end):
+                longest = Arc(ends[first], ends[second])
     return longest
 
 
@@ -115,32 +106,24 @@ def _are_in_plane(ends: tuple[Vector, ...], normal: Vector, tolerance: float) ->
 
 @scalar
 def _length(arc: Arc) -> float:
-    return math.acos(min(_dot(arc.start, arc.end), 1.0))
+    return math.acos(min(dot(arc.start, arc.end), 1.0))
 
 
 @scalar
 def _normal(arc: Arc) -> Vector:
     """The unit normal of the arc's plane."""
-    a, b = arc
-    cross = Vector(a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x)
-    norm = math.sqrt(_dot(cross, cross))
-    return Vector(cross.x / norm, cross.y / norm, cross.z / norm)
+    return unit(cross(arc.start, arc.end))
 
 
 @scalar
 def _off_plane(normal: Vector, ray: Vector) -> float:
-    return abs(_dot(normal, ray))
-
-
-@scalar
-def _dot(a: Vector, b: Vector) -> float:
-    return a.x * b.x + a.y * b.y + a.z * b.z
+    return abs(dot(normal, ray))
 
 
 @scalar
 def _load(rays: Rays, index: int) -> Arc:
-    start = Vector(rays[index, 0, 0], rays[index, 0, 1], rays[index, 0, 2])
-    end = Vector(rays[index, 1, 0], rays[index, 1, 1], rays[index, 1, 2])
+    start = rays[index, 0, 0], rays[index, 0, 1], rays[index, 0, 2]
+    end = rays[index, 1, 0], rays[index, 1, 1], rays[index, 1, 2]
     return Arc(start, end)
 
 

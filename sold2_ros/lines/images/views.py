@@ -31,6 +31,7 @@ MIN_RAY_Z = np.cos(np.radians(125))  # Beyond any lens: the black corners round 
 OVERLAP = 20  # Pixels by which a face reaches into the next.
 SEAM_TOLERANCE = 1.2  # Pixels.
 GRID_SIDE = 129  # The camera's field of view is sampled at this many points along each axis.
+REMAP_STEP = 1 / 32  # Pixels. OpenCV's tables hold nothing finer.
 MAX_GROWTH = 10  # A view may have this many times the pixels of its image.
 
 
@@ -165,4 +166,6 @@ def _view(
     x, y = raw_pixels[..., 0], raw_pixels[..., 1]
     is_inside = (x > -0.5) & (y > -0.5) & (x < width - 0.5) & (y < height - 0.5)
     mask = torch.from_numpy(is_inside.astype(np.float32)).to(device)
+    # OpenCV is slower at any pixel that needs the border.
+    x, y = x.clip(0, width - 1 - REMAP_STEP), y.clip(0, height - 1 - REMAP_STEP)
     return View(pinhole, rotation, cv2.convertMaps(x, y, cv2.CV_16SC2), mask)
