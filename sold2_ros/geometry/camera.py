@@ -90,13 +90,16 @@ class Camera:
         endpoints = as_endpoints(segments)
         if self.is_pinhole:
             return segments if isinstance(segments, HasEndpoints) else endpoints
-        # Cutting a curve into n pieces divides its bend by n².
-        counts = np.ceil(np.sqrt(self.bend(endpoints) / CURVE_TOLERANCE)).clip(1, MAX_PIECES).astype(int)
-        pieces = pieces_of(self._optics(), _doubles(endpoints), counts)
+        pieces, owners = self.pieces(endpoints)
         if isinstance(segments, HasEndpoints):
-            owners = np.repeat(np.arange(len(counts)), counts)
             return segments[owners].with_endpoints(pieces)
         return pieces
+
+    def pieces(self, endpoints: NDArray[Any]) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+        """The (M, 2, 2) pieces of the curves through a lens, and the number of each one's segment."""
+        # Cutting a curve into n pieces divides its bend by n².
+        counts = np.ceil(np.sqrt(self.bend(endpoints) / CURVE_TOLERANCE)).clip(1, MAX_PIECES).astype(np.int64)
+        return pieces_of(self._optics(), _doubles(endpoints), counts), np.repeat(np.arange(len(counts)), counts)
 
     def _optics(self) -> Optics:
         intrinsics = map(float, (self.fx, self.fy, self.cx, self.cy))

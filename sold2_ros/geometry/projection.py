@@ -64,7 +64,8 @@ def bends_of(optics: Optics, ends: Doubles) -> Doubles:
         for share in BEND_PROBES:
             x, y = _pixel_along(optics, edge, share)
             off_chord = ((x - start_x) * chord_y - (y - start_y) * chord_x) / length
-            bends[index] = max(bends[index], abs(off_chord))
+            if abs(off_chord) > bends[index]:  # Never true of NaN, which would be no count of pieces.
+                bends[index] = abs(off_chord)
     return bends
 
 

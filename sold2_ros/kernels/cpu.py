@@ -3,9 +3,8 @@
 They are plain threads, and not Numba's: its OpenMP pool spins beside other programs, and aborts after a fork.
 """
 
-import threading
+import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
 from typing import Any
 
@@ -19,13 +18,13 @@ from sold2_ros.kernels.compiled import cached_on_disk
 from sold2_ros.kernels.fingerprint import fingerprint
 from sold2_ros.kernels.parameters import ArrayType, ParameterType
 from sold2_ros.kernels.scalars import scalar
-from sold2_ros.runtime.forks import cache_per_process
+from sold2_ros.kernels.team import CACHE_LINE, own_team
 
 CHUNKS = 16  # A thread takes its part of the indices in this many pieces.
-COUNTER_STRIDE = 16  # Keeps the threads' counters in separate cache lines.
 CALLER = 0  # The number of the thread that launches.
 FINISHED = -1  # The last counter is of the indices that are done. The others are of those taken from each thread's run.
 MAX_SPINS = 50_000  # About 100 microseconds.
+NAP_SECONDS = 50e-6
 
 
 class CpuKernel:
@@ -37,29 +36,23 @@ class CpuKernel:
     def launch(self, count: int, arguments: Sequence[Any]) -> None:
         values = [convert(argument) for convert, argument in zip(self._converters, arguments, strict=True)]
         loop = _compiled(self._name, self._body)
-        team = _team_of_this_thread().resized(torch.get_num_threads())
-        counters = np.zeros((team.size + 1, COUNTER_STRIDE), np.int64)
-        job = count, counters, team.launches, int(team.launches[0]) + 1, *values
-        helpers = [team.helpers.submit(loop, thread, *job) for thread in range(1, team.size)]
-        loop(CALLER, *job)
-        if counters[FINISHED, 0] < count:  # A helper has lost its core in the middle of a chunk.
-            wait(helpers)
+        team = own_team(torch.get_num_threads())
+        counters = np.zeros((team.size + 1, CACHE_LINE), np.int64)
+        shared = count, counters, team.launches, int(team.launches[0]) + 1, *values
+        failures: list[Exception] = []
 
+        def run_in_helper(thread: int) -> None:
+            try:
+                loop(thread, *shared)
+            except Exception as error:  # Its chunk will never be finished, so the caller must hear of it.
+                failures.append(error)
 
-class _Team(threading.local):
-    """A thread and its helpers."""
-
-    size = 0
-
-    def resized(self, size: int) -> "_Team":
-        if size != self.size:
-            self.size = size
-            self.helpers = ThreadPoolExecutor(max(size - 1, 1), thread_name_prefix="kernel")
-            self.launches = np.zeros(COUNTER_STRIDE, np.int64)
-        return self
-
-
-_team_of_this_thread = cache_per_process(_Team)
+        team.hand_out(run_in_helper)
+        loop(CALLER, *shared)
+        while counters[FINISHED, 0] < count:  # A helper has lost its core in the middle of a chunk.
+            if failures:
+                raise failures[0]
+            time.sleep(NAP_SECONDS)
 
 
 def _converter(parameter: ParameterType) -> Callable[[Any], Any]:

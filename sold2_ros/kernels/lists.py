@@ -1,4 +1,4 @@
-"""Clearing, masking, selecting and sorting between kernels.
+"""Clearing, selecting and sorting between kernels.
 
 On a CPU, NumPy does these several times as fast as torch, and wakes none of torch's threads, which would then spin.
 """
@@ -16,14 +16,6 @@ def cleared(values: Tensor) -> Tensor:
         values.numpy().fill(0)
         return values
     return values.zero_()
-
-
-def multiply(values: Tensor, factors: Tensor) -> None:
-    """In place."""
-    if values.is_cpu:
-        np.multiply(values.numpy(), factors.numpy(), out=values.numpy())
-    else:
-        values.mul_(factors)
 
 
 def gathered(values: Tensor, indices: Tensor) -> Tensor:

@@ -1,13 +1,11 @@
 """Segments as they lie in a raw image, where a lens bends them."""
 
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sold2_ros.geometry.camera import Camera
-from sold2_ros.lines.segments import Segments
 
 
 class Polylines(NamedTuple):
@@ -31,17 +29,12 @@ class Polylines(NamedTuple):
         return bends
 
 
-@dataclass(frozen=True, eq=False)
-class _Numbered(Segments):
-    numbers: NDArray[np.int64]
-
-
 def polylines_of(endpoints: NDArray[Any], camera: Camera | None) -> Polylines:
-    numbers: NDArray[np.int64] = np.arange(len(endpoints))
-    if camera is not None and not camera.is_pinhole:
-        curves = camera.curves(_Numbered(endpoints, np.zeros(len(endpoints), np.float32), numbers))
-        endpoints, numbers = curves.endpoints, curves.numbers
-    return Polylines(np.require(endpoints, np.float32, ["C", "W"]), numbers)
+    if camera is None or camera.is_pinhole:
+        pieces, owners = endpoints, np.arange(len(endpoints))
+    else:
+        pieces, owners = camera.pieces(endpoints)
+    return Polylines(np.require(pieces, np.float32, ["C", "W"]), owners)
 
 
 def lengths_of(endpoints: NDArray[Any]) -> NDArray[Any]:

@@ -34,6 +34,23 @@ def test_every_pixel_has_a_ray_that_leads_back_to_it(camera):
     np.testing.assert_allclose(camera.pixels(camera.rays(pixels)), pixels, atol=0.02)
 
 
+@EVERY_CAMERA
+@pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf, 1e300, 0])
+def test_a_point_that_is_nowhere_spoils_no_other(camera, value):
+    pixels = np.array([[value, value], [100, 50]])
+    rays = camera.rays(pixels)
+    rays[0] = value
+    np.testing.assert_allclose(camera.pixels(rays)[1], pixels[1], atol=0.02)
+    assert np.isfinite(camera.pixels(rays)[0]).all() == np.isfinite(value)
+    np.testing.assert_array_equal(camera.curves([pixels, [[5, 5], [7, 7]]])[-1], [[5, 5], [7, 7]])
+
+
+@EVERY_CAMERA
+def test_rays_are_not_taken_for_pixels(camera):
+    with pytest.raises(ValueError, match=r"shape \(\.\.\., 2\), not \(4, 3\)"):
+        camera.rays(np.ones((4, 3)))
+
+
 def poster(camera):
     """A rectangle that fills much of the view, and its edges. For the fisheye it is 150 degrees wide."""
     half = np.array([3.8, 1.5] if camera.model == "equidistant" else [0.85, 0.58])

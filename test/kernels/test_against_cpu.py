@@ -9,6 +9,7 @@ import torch
 
 from benchmarks.agreement import share_differing
 from sold2_ros import LineDetector, LineMatcher, Settings, segments_from_maps
+from sold2_ros.lines.detection.masking import clear_outside
 from sold2_ros.lines.detection.pipeline import best_first, scored_candidates
 from sold2_ros.lines.detection.trial import prove_gpu
 from sold2_ros.lines.networks.gradient import relative_gradient
@@ -38,6 +39,11 @@ def fill_fixed_lists(capacity):
     return scored_candidates(*map(torch.from_numpy, cluttered_maps(96, 128)), Settings(), capacity).numpy()
 
 
+def clear_outside_a_view():
+    mask = torch.rand(40, 75, generator=torch.Generator().manual_seed(0)) < 0.7
+    clear_outside(mask, *map(torch.from_numpy, cluttered_maps(40, 75)))
+
+
 def measure_gradients():
     relative_gradient(torch.rand(3, 40, 152, generator=torch.Generator().manual_seed(0)))
 
@@ -57,6 +63,7 @@ WORK = {
     **{f"{name} blank": partial(find_nothing, preset) for name, preset in PRESETS.items()},
     "lists with empty slots": partial(fill_fixed_lists, ROOMY),
     "lists that overflow": partial(fill_fixed_lists, CRAMPED),
+    "masked maps": clear_outside_a_view,
     "gradients": measure_gradients,
     "patches": partial(describe_segments, 96, 131),
     "patches of one pixel": partial(describe_segments, 1, 1),

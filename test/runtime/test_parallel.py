@@ -7,7 +7,7 @@ from itertools import count, islice
 import pytest
 import torch
 
-from sold2_ros.runtime.parallel import ITEMS_AHEAD_PER_WORKER, parallel_map
+from sold2_ros.runtime.parallel import ITEMS_AHEAD_PER_WORKER, MAX_WORKERS, parallel_map
 
 
 @pytest.fixture(autouse=True)
@@ -33,6 +33,15 @@ def test_items_are_worked_on_together_with_a_thread_each_and_come_in_order():
 @pytest.mark.parametrize("items", [0, 1, 2])
 def test_too_few_items_get_every_thread(items):
     assert list(parallel_map(lambda _: torch.get_num_threads(), range(items))) == [3] * items
+
+
+def test_a_map_inside_a_map_stays_on_its_worker():
+    torch.set_num_threads(2 * MAX_WORKERS)  # Each worker then has cores that it could share out again.
+
+    def stays(_):
+        return set(parallel_map(lambda _: threading.get_ident(), range(5))) == {threading.get_ident()}
+
+    assert all(parallel_map(stays, range(MAX_WORKERS)))
 
 
 def test_it_reads_only_a_little_ahead():

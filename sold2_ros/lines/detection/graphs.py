@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from sold2_ros.kernels.capture import Work
-from sold2_ros.kernels.lists import multiply
+from sold2_ros.lines.detection.masking import clear_outside
 from sold2_ros.lines.detection.pipeline import SCORE_COLUMN, best_first, run_stages, scored_candidates
 from sold2_ros.lines.detection.trial import have_same_segments, trial_picture
 from sold2_ros.lines.networks.inference import FloatInference, Inference
@@ -59,7 +59,7 @@ class GraphCache:
         self._lock = threading.Lock()  # A graph has one set of buffers.
 
     def segments(self, greys: Greys, settings: Settings, mask: Tensor | None = None) -> list[Segments]:
-        """Lines are found only where the (H, W) `mask` is 1."""
+        """Lines are found only where the (H, W) `mask` is true."""
         if not self.is_enabled:
             return step_by_step(self._inference, greys, settings, mask)
         kind = FrameKind(greys.shape, settings, has_mask=mask is not None)
@@ -122,7 +122,7 @@ class FrameGraph:
         _, height, width = kind.shape
         capacity = height * width // PIXELS_PER_SEED
         # The graph reads a copy of its own, because a caller's mask may be freed at any time.
-        own_mask = torch.ones(height, width, dtype=torch.float32, device=inference.device) if kind.has_mask else None
+        own_mask = torch.ones(height, width, dtype=torch.bool, device=inference.device) if kind.has_mask else None
 
         def candidate_tables(images: Tensor) -> Tensor:
             pairs = _maps_by_image(inference.on_device(images), own_mask)
@@ -147,9 +147,9 @@ def step_by_step(inference: Inference, greys: Greys, settings: Settings, mask: T
 
 
 @torch.inference_mode()
-def _maps_by_image(maps: tuple[Tensor, Tensor], mask: Tensor | None) -> Iterator[tuple[Tensor, Tensor]]:
-    junction_maps, heatmaps = maps
+def _maps_by_image(maps: tuple[Tensor, Tensor], mask: Tensor | None) -> list[tuple[Tensor, Tensor]]:
+    pairs = list(zip(*maps, strict=True))
     if mask is not None:
-        multiply(junction_maps, mask)
-        multiply(heatmaps, mask)
-    return zip(junction_maps, heatmaps, strict=True)
+        for junction_map, heatmap in pairs:
+            clear_outside(mask, junction_map, heatmap)
+    return pairs

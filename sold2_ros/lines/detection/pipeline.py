@@ -13,6 +13,7 @@ from sold2_ros.lines.detection.refinement import refine_heatmap
 from sold2_ros.lines.detection.ridges import trace_ridges
 from sold2_ros.lines.detection.suppression import not_covered, passes_no_junction
 from sold2_ros.lines.detection.verification import REJECTED, verify
+from sold2_ros.lines.images.working_image import inside_image
 from sold2_ros.lines.segments import Segments
 from sold2_ros.lines.selection import best_supported
 from sold2_ros.lines.settings import Settings
@@ -91,10 +92,7 @@ def best_first(table: NDArray[np.float32], shape: tuple[int, ...]) -> Segments:
     kept = np.flatnonzero(scores != REJECTED)
     order = kept[np.argsort(-scores[kept], kind="stable")]
     ends = table.take(order, axis=0)[:, :SCORE_COLUMN]
-    height, width = shape
-    limits = np.array([width - 1, height - 1, width - 1, height - 1], np.float32)
-    inside = np.minimum(np.maximum(ends, 0), limits)
-    return Segments(inside.reshape(-1, 2, 2), scores[order])
+    return Segments(inside_image(ends.reshape(-1, 2, 2), shape), scores[order])
 
 
 def _described(values: Tensor) -> str:

@@ -110,37 +110,16 @@ def _walk(
 def _follow(
     heatmap: Array, seed: Seed, direction: int, fit: Fit, points: int, threshold: float, walked: Array
 ) -> tuple[Fit, int]:
-    """Walks one way from the seed, until it advances too little. Two misses in a row end a stride.
+    """Walks one way from the seed, until it advances too little.
 
     `fit` is measured from the seed and spans `points` pixels. Returns the grown fit, and the last step that hit.
     """
-    steep, seed_u, seed_v = seed
     reached = 0
-    leap = 0  # The steps that this stride leaves out.
+    leap = 0  # The steps that the next stride leaves out.
     while True:
         span = points + reached
-        stride = min(max(span // LENGTH_PER_STRIDE, MIN_STRIDE), WARP_SIZE)
-        intercept, slope = solved(fit)
-        min_height = max(threshold, MIN_SHARE_OF_MEAN * total_weight(fit) / f32(span))
-        max_drift = MAX_DRIFT + DRIFT_PER_LENGTH * f32(span)
-        new_points, last_hit, misses = EMPTY_FIT, 0, 0
-        for lane in lane_range(WARP_SIZE):
-            step = 1 + i32(lane)
-            offset = direction * (reached + leap + step)
-            v, height = f32(0), f32(0)
-            if step <= stride:
-                expected = f32(seed_v) + intercept + slope * f32(offset)
-                v, height = _crest_on_course(heatmap, steep, seed_u + offset, expected, max_drift)
-            is_hit = height > min_height
-            misses |= ballot(lane, not is_hit)
-            if step > stride or _has_two_in_a_row(misses, step):
-                break
-            if is_hit:
-                new_points = with_point(new_points, f32(offset), v - f32(seed_v), height)
-                last_hit = step
-                if leap == 0:  # A leap may yet fail, and what lies there is then another line.
-                    _mark_walked(walked, steep, seed_u + offset, v)
-        advance = warp_max(i32(last_hit))
+        # A leap may yet fail, and what lies there is then another line. So it marks nothing as walked.
+        new_points, advance = _stride(heatmap, seed, direction, reached + leap, fit, span, threshold, walked, leap == 0)
         if leap > 0 and advance < MIN_LANDING:
             return fit, reached
         if advance > 0:
@@ -151,6 +130,47 @@ def _follow(
             if span < MIN_SPAN_TO_LEAP:
                 return fit, reached
             leap = min(span // LENGTH_PER_LEAP, MAX_LEAP)
+
+
+@scalar
+def _stride(
+    heatmap: Array,
+    seed: Seed,
+    direction: int,
+    start: int,
+    fit: Fit,
+    span: int,
+    threshold: float,
+    walked: Array,
+    should_mark: bool,
+) -> tuple[Fit, int]:
+    """Looks for the ridge at the steps after `start`, until two in a row miss it.
+
+    Returns the points that this lane found, and the last step at which any lane hit.
+    """
+    steep, seed_u, seed_v = seed
+    steps = min(max(span // LENGTH_PER_STRIDE, MIN_STRIDE), WARP_SIZE)
+    intercept, slope = solved(fit)
+    min_height = max(threshold, MIN_SHARE_OF_MEAN * total_weight(fit) / f32(span))
+    max_drift = MAX_DRIFT + DRIFT_PER_LENGTH * f32(span)
+    new_points, last_hit, misses = EMPTY_FIT, 0, 0
+    for lane in lane_range(WARP_SIZE):
+        step = 1 + i32(lane)
+        offset = direction * (start + step)
+        v, height = f32(0), f32(0)
+        if step <= steps:
+            expected = f32(seed_v) + intercept + slope * f32(offset)
+            v, height = _crest_on_course(heatmap, steep, seed_u + offset, expected, max_drift)
+        is_hit = height > min_height
+        misses |= ballot(lane, not is_hit)
+        if step > steps or _has_two_in_a_row(misses, step):
+            break
+        if is_hit:
+            new_points = with_point(new_points, f32(offset), v - f32(seed_v), height)
+            last_hit = step
+            if should_mark:
+                _mark_walked(walked, steep, seed_u + offset, v)
+    return new_points, warp_max(i32(last_hit))
 
 
 @scalar

@@ -51,16 +51,17 @@ def _mark(row: int, heatmap: Float2d, walked: Byte2d, spacing: int, threshold: f
         for slot in lane_range(slots):
             u, v = (first_u, first_v + i32(slot)) if steep else (first_u + i32(slot) * spacing, first_v)
             is_found = False
-            if u < length and v < breadth and _is_new_crest(heatmap, walked, steep, u, v, threshold):
+            is_high = u < length and v < breadth and heatmap[pixel(steep, u, v)] > threshold
+            if is_high and _is_new_crest(heatmap, walked, steep, u, v):
                 is_found = abs(ridge_slope(heatmap, steep, u, v)) <= MAX_SLOPE
             is_seed[row, direction, slot] = is_found
 
 
 @scalar
-def _is_new_crest(heatmap: Array, walked: Array, steep: bool, u: int, v: int, threshold: float) -> bool:
+def _is_new_crest(heatmap: Array, walked: Array, steep: bool, u: int, v: int) -> bool:
     before, peak, after = across(heatmap, steep, u, v)
     # With `and`, each test would be a branch that the processor cannot predict.
-    is_crest = (peak > max(threshold, before)) & (peak >= after) & is_sharp(before, peak, after)
+    is_crest = (peak > before) & (peak >= after) & is_sharp(before, peak, after)
     return bool(is_crest & (walked[pixel(steep, u, v)] == 0))
 
 

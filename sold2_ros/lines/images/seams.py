@@ -18,7 +18,7 @@ from sold2_ros.kernels import cpu_function, scalar
 
 Rays = NDArray[np.float64]  # (N, 2, 3): the ends of N arcs.
 
-SEVERAL_VIEWS = -1  # The view of an arc that has been joined.
+SEVERAL_VIEWS = -1  # The view of an arc that has absorbed another. It may absorb more from any view.
 SCREENING_TOLERANCES = 4  # A short arc's own plane is less certain than that of the joined arc.
 
 
@@ -33,7 +33,8 @@ def join_across_views(
 ) -> tuple[Rays, NDArray[np.float32], NDArray[np.bool_]]:
     """Arcs of different `views` become one if they overlap and lie within `tolerance` radians of one plane.
 
-    Returns every arc's new rays and score, and whether it is kept: one that another absorbed is not.
+    The longest arcs must come first, because their planes are the most certain. Returns every arc's new rays and
+    score, and whether it is kept: one that another absorbed is not.
     """
     rays, scores, views = rays.copy(), scores.copy(), views.copy()
     is_kept = np.ones(len(rays), np.bool_)
@@ -58,17 +59,14 @@ def _absorb_one(
     is_kept: NDArray[np.bool_],
     tolerance: float,
 ) -> bool:
-    """Joins to one arc the first other that continues it. Returns whether there was one."""
+    """Joins to one arc the first later one that continues it. Returns whether there was one."""
     own_arc = _load(rays, own)
     own_normal = _normal(own_arc)
-    for other in range(len(rays)):
-        is_same_view = views[other] == views[own] and views[own] != SEVERAL_VIEWS
-        if other == own or is_same_view or not is_kept[other]:
-            continue
+    for other in range(own + 1, len(rays)):
         other_arc = _load(rays, other)
         nearer_end = min(_off_plane(own_normal, other_arc.start), _off_plane(own_normal, other_arc.end))
         is_near = nearer_end < SCREENING_TOLERANCES * tolerance
-        if not is_near:
+        if not is_near or not is_kept[other] or views[other] == views[own]:
             continue
 
         ends = own_arc.start, own_arc.end, other_arc.start, other_arc.end

@@ -19,6 +19,8 @@ from numpy.typing import NDArray
 
 from sold2_ros.geometry.camera import Camera
 from sold2_ros.lines.images.seams import Rays, join_across_views
+from sold2_ros.lines.images.working_image import inside_image
+from sold2_ros.lines.networks.compact import CompactNet
 from sold2_ros.lines.segments import Segments, concatenated
 
 Rotation = NDArray[np.float64]
@@ -32,6 +34,7 @@ OVERLAP = 20  # Pixels by which a face reaches into the next.
 SEAM_TOLERANCE = 1.2  # Pixels.
 GRID_SIDE = 129  # The camera's field of view is sampled at this many points along each axis.
 REMAP_STEP = 1 / 32  # Pixels. OpenCV's tables hold nothing finer.
+MAX_TRIM = 0.03  # The share by which a view's side may shrink, to spare the network a padded row of cells.
 MAX_GROWTH = 10  # A view may have this many times the pixels of its image.
 
 
@@ -51,14 +54,14 @@ class View(NamedTuple):
     pinhole: Camera
     rotation: Rotation
     remap_tables: tuple[NDArray[Any], NDArray[Any]]
-    mask: torch.Tensor  # 1 where the raw image has pixels.
+    mask: torch.Tensor  # True where the raw image has pixels.
 
     def picture(self, grey: NDArray[Any]) -> NDArray[Any]:
         return cv2.remap(grey, *self.remap_tables, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
     def camera_rays(self, pixels: NDArray[Any]) -> NDArray[np.float64]:
-        """The rays through this view's pixels, in the camera's frame."""
-        return self.pinhole.rays(pixels) @ self.rotation
+        """The rays through the (N, 2, 2) ends of this view's segments, in the camera's frame."""
+        return (self.pinhole.rays(pixels.reshape(-1, 2)) @ self.rotation).reshape(-1, 2, 3)
 
 
 class ViewSet(NamedTuple):
@@ -70,25 +73,29 @@ class ViewSet(NamedTuple):
 
     def merged(self, found: Sequence[Segments]) -> Segments:
         """What was found in each view, best first, with its ends in the raw image."""
-        segments = concatenated(found)
-        rays = np.concatenate([view.camera_rays(part.endpoints) for view, part in zip(self.views, found, strict=True)])
-        if len(self.views) > 1:
-            view_numbers = np.repeat(np.arange(len(found)), [len(part) for part in found])
-            segments, rays = self._joined_at_seams(segments, rays, view_numbers)
-        height, width = self.shape
-        segments = segments.with_endpoints(self.camera.pixels(rays).clip(0, (width - 1, height - 1)))
+        rays = [view.camera_rays(part.endpoints) for view, part in zip(self.views, found, strict=True)]
+        if len(self.views) == 1:
+            return self._in_raw_image(found[0], rays[0])
+        view_numbers = np.repeat(np.arange(len(found)), [len(part) for part in found])
+        segments = self._in_raw_image(*self._joined_at_seams(concatenated(found), np.concatenate(rays), view_numbers))
         return segments[np.argsort(-segments.scores, kind="stable")]
+
+    def _in_raw_image(self, segments: Segments, rays: Rays) -> Segments:
+        return segments.with_endpoints(inside_image(self.camera.pixels(rays), self.shape))
 
     def _joined_at_seams(
         self, segments: Segments, rays: Rays, view_numbers: NDArray[np.int64]
     ) -> tuple[Segments, Rays]:
         """A joined segment has its parts' mean score, and the other fields of the part that absorbed the rest."""
-        at_seam = self._is_near_seam(rays).any(axis=1)
+        is_at_seam = self._is_near_seam(rays).any(axis=1)
+        cosines = (rays[:, 0] * rays[:, 1]).sum(axis=1)
+        longest_first = np.argsort(cosines, kind="stable")
+        at_seam = longest_first[is_at_seam[longest_first]]
         parts = segments[at_seam]
         tolerance = SEAM_TOLERANCE / self.camera.fx
         joined_rays, scores, is_kept = join_across_views(rays[at_seam], parts.scores, view_numbers[at_seam], tolerance)
-        joined = replace(parts, scores=scores)[is_kept]
-        return concatenated([segments[~at_seam], joined]), np.concatenate([rays[~at_seam], joined_rays[is_kept]])
+        all_segments = concatenated([segments[~is_at_seam], replace(parts, scores=scores)[is_kept]])
+        return all_segments, np.concatenate([rays[~is_at_seam], joined_rays[is_kept]])
 
     def _is_near_seam(self, rays: Rays) -> NDArray[np.bool_]:
         """A ray's second largest component over its largest is how far out it meets its face. A seam is at 1."""
@@ -146,7 +153,7 @@ def _view(
 ) -> View:
     """The view that just holds these points of its image plane, and a `margin` of pixels.
 
-    The view ahead has the camera's focal lengths, so it is as sharp in its middle as the raw image is in its own.
+    The view ahead has the camera's focal lengths, so it is about as sharp in its middle as the raw image.
     """
     height, width = shape
     scale = 1 if rotation is AHEAD else SIDE_FACE_SCALE
@@ -158,14 +165,20 @@ def _view(
     if not np.prod(extent + 1) < MAX_GROWTH * (height + OVERLAP) * (width + OVERLAP):
         raise ValueError(f"no real lens has the distortion {camera.distortion}: calibrate the camera again")
 
+    full_width, full_height = (np.rint(extent) + 1).astype(int).tolist()
+    view_width, view_height = _trimmed(full_width), _trimmed(full_height)
     cx, cy = (-top_left).tolist()
-    pinhole = Camera(fx, fy, cx, cy)
-    view_width, view_height = np.rint(extent) + 1
+    pinhole = Camera(fx, fy, cx, cy).cropped_and_resized(0, 0, view_width / full_width, view_height / full_height)
     view_pixels = _grid(np.arange(view_width), np.arange(view_height))
     raw_pixels = camera.pixels(pinhole.rays(view_pixels) @ rotation).astype(np.float32)
     x, y = raw_pixels[..., 0], raw_pixels[..., 1]
     is_inside = (x > -0.5) & (y > -0.5) & (x < width - 0.5) & (y < height - 0.5)
-    mask = torch.from_numpy(is_inside.astype(np.float32)).to(device)
+    mask = torch.from_numpy(is_inside).to(device)
     # OpenCV is slower at any pixel that needs the border.
     x, y = x.clip(0, width - 1 - REMAP_STEP), y.clip(0, height - 1 - REMAP_STEP)
     return View(pinhole, rotation, cv2.convertMaps(x, y, cv2.CV_16SC2), mask)
+
+
+def _trimmed(side: int) -> int:
+    excess = side % CompactNet.size_step
+    return side - excess if excess <= MAX_TRIM * side else side

@@ -65,3 +65,13 @@ def rescaled(points: NDArray[np.float32], shape: tuple[int, ...], new_shape: tup
         return points
     scale = np.array([new_shape[1] / shape[1], new_shape[0] / shape[0]], np.float32)
     return ((points + 0.5) * scale - 0.5).astype(np.float32)
+
+
+def inside_image(points: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
+    """Each (x, y) point, or the nearest to it in an image of this shape."""
+    height, width = shape
+    inside = np.maximum(points, 0)
+    # An axis at a time, because NumPy is slow to broadcast a pair of limits.
+    np.minimum(inside[..., 0], width - 1, out=inside[..., 0])
+    np.minimum(inside[..., 1], height - 1, out=inside[..., 1])
+    return inside

@@ -7,7 +7,18 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from sold2_ros.kernels import Array, Float3d, barrier, f32, lane_range, scalar, unsigned, warp_kernel
+from sold2_ros.kernels import (
+    Array,
+    Byte3d,
+    Float3d,
+    barrier,
+    cpu_kernel,
+    f32,
+    lane_range,
+    scalar,
+    unsigned,
+    warp_kernel,
+)
 
 CELL = 4
 FLOOR = f32(0.003)  # Keeps one grey level of noise on a blank wall from being stretched into edges.
@@ -23,15 +34,22 @@ Window = tuple[float, float, float, float, float]  # Five pixels in a row, or in
 
 
 def relative_gradient(images: Tensor) -> Tensor:
-    """From (B, H + 4, W + 4) to (B, H, W): the gradient's magnitude over its mean in the 3x3 cells round it, less 1."""
+    """From (B, H + 4, W + 4) to (B, H, W): the gradient's magnitude over its mean in the 3x3 cells round it, less 1.
+
+    The images are floats from 0 to 1. On a CPU they may be bytes instead, which saves converting them.
+    """
     count, padded_height, padded_width = images.shape
     height, width = padded_height - 2 * BORDER, padded_width - 2 * BORDER
-    magnitudes = images.new_empty(count, height, width)
-    cell_sums = images.new_empty(count, height // CELL, width // CELL)
+    magnitudes = images.new_empty(count, height, width, dtype=torch.float32)
+    cell_sums = magnitudes.new_empty(count, height // CELL, width // CELL)
     cell_rows = count * height // CELL  # Of all the images. Each is the work of a warp.
-    scratch = images.new_empty(cell_rows, 2, padded_width)
-    _measure[cell_rows](images, scratch, magnitudes, cell_sums)
-    _compare[cell_rows](cell_sums, scratch, magnitudes)
+    scratch = magnitudes.new_empty(cell_rows, 2, padded_width)
+    if images.dtype == torch.uint8:
+        _measure_bytes[cell_rows](images, scratch, magnitudes, cell_sums)
+        _compare[cell_rows](cell_sums, 255 * FLOOR, scratch, magnitudes)
+    else:
+        _measure_floats[cell_rows](images, scratch, magnitudes, cell_sums)
+        _compare[cell_rows](cell_sums, FLOOR, scratch, magnitudes)
     return magnitudes
 
 
@@ -61,7 +79,17 @@ def _window(row: Array, x: int) -> Window:
 
 
 @warp_kernel
-def _measure(index: int, images: Float3d, scratch: Float3d, magnitudes: Float3d, cell_sums: Float3d) -> None:
+def _measure_floats(index: int, images: Float3d, scratch: Float3d, magnitudes: Float3d, cell_sums: Float3d) -> None:
+    _measure(index, images, scratch, magnitudes, cell_sums)
+
+
+@cpu_kernel
+def _measure_bytes(index: int, images: Byte3d, scratch: Float3d, magnitudes: Float3d, cell_sums: Float3d) -> None:
+    _measure(index, images, scratch, magnitudes, cell_sums)
+
+
+@scalar
+def _measure(index: int, images: Array, scratch: Float3d, magnitudes: Float3d, cell_sums: Float3d) -> None:
     """The gradient's magnitude in one row of cells, and each cell's sum. The filters run down, and then across."""
     _, cell_rows, cell_columns = cell_sums.shape
     image_number, cell_row = index // cell_rows, index % cell_rows
@@ -71,7 +99,7 @@ def _measure(index: int, images: Float3d, scratch: Float3d, magnitudes: Float3d,
     for y in range(cell_row * CELL, (cell_row + 1) * CELL):
         row_0, row_1, row_2, row_3, row_4 = image[y], image[y + 1], image[y + 2], image[y + 3], image[y + 4]
         for x in lane_range(len(row_0)):
-            column = row_0[x], row_1[x], row_2[x], row_3[x], row_4[x]
+            column = f32(row_0[x]), f32(row_1[x]), f32(row_2[x]), f32(row_3[x]), f32(row_4[x])
             smoothed_down[x] = _smoothed(column)
             derivative_down[x] = _derivative(column)
         barrier()
@@ -90,7 +118,7 @@ def _measure(index: int, images: Float3d, scratch: Float3d, magnitudes: Float3d,
 
 
 @warp_kernel
-def _compare(index: int, cell_sums: Float3d, scratch: Float3d, magnitudes: Float3d) -> None:
+def _compare(index: int, cell_sums: Float3d, floor: float, scratch: Float3d, magnitudes: Float3d) -> None:
     """Divides one row of cells by the mean round each cell, and subtracts 1."""
     _, cell_rows, cell_columns = cell_sums.shape
     image_number, cell_row = index // cell_rows, index % cell_rows
@@ -109,7 +137,7 @@ def _compare(index: int, cell_sums: Float3d, scratch: Float3d, magnitudes: Float
                     cells_inside += f32(1)
         mean = total / (cells_inside * f32(CELL * CELL))
         for x in range(CELL):
-            scales[unsigned(cell * CELL + x)] = f32(1) / (mean + FLOOR)
+            scales[unsigned(cell * CELL + x)] = f32(1) / (mean + floor)
     barrier()
     for y in range(cell_row * CELL, (cell_row + 1) * CELL):
         magnitude_row = magnitudes[image_number, y]

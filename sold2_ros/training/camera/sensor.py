@@ -38,7 +38,9 @@ SHARPENING_CHANCE = 0.15
 SHARPENING_AMOUNTS = (0.3, 1.5)
 
 
-def sensed(images: Tensor, is_dim: NDArray[np.bool_], is_blank: NDArray[np.bool_], draws: Draws) -> tuple[Tensor, Noise]:
+def sensed(
+    images: Tensor, is_dim: NDArray[np.bool_], is_blank: NDArray[np.bool_], draws: Draws
+) -> tuple[Tensor, Noise]:
     white = np.where(is_dim, draws.uniform(DIM_GAINS), draws.uniform(USUAL_GAINS))
     gamma = np.where(draws.chance(LINEAR_CHANCE), 1, draws.uniform(GAMMAS))
     has_mosaic = draws.chance(MOSAIC_CHANCE)

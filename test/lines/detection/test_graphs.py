@@ -81,14 +81,14 @@ def test_pairs_and_tiny_pictures_have_no_graph(frames):
 def test_a_graph_reads_each_frames_own_mask(frames):
     """Each mask is freed after its frame, and the next may take its address."""
     for edge in range(100, 600, 100):
-        mask = (torch.arange(640) < edge).float().repeat(480, 1)
+        mask = (torch.arange(640) < edge).repeat(480, 1)
         assert frames.is_replayed(POLYGONS, mask=mask) == (edge > 100)
         del mask
     assert frames.captures == 1
 
 
 def test_a_graph_captured_in_inference_mode_replays_outside_it(frames):
-    mask = torch.ones(480, 640)
+    mask = torch.ones(480, 640, dtype=torch.bool)
     with torch.inference_mode():
         assert [frames.is_replayed(POLYGONS, mask=mask) for _ in range(2)] == [False, True]
     assert frames.is_replayed(POLYGONS, mask=mask)

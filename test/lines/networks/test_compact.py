@@ -19,3 +19,8 @@ def test_the_gradient_is_a_gaussians_derivative_over_its_local_mean(shape):
     expected = magnitudes / (means.repeat_interleave(4, 1).repeat_interleave(4, 2) + 0.003) - 1
     torch.testing.assert_close(relative_gradient(images), expected)
     torch.testing.assert_close(relative_gradient_in_torch(images), expected)
+
+
+def test_bytes_have_the_gradient_of_their_floats():
+    faint = torch.randint(100, 104, (2, 28, 44), dtype=torch.uint8, generator=torch.Generator().manual_seed(0))
+    torch.testing.assert_close(relative_gradient(faint), relative_gradient(faint / 255), atol=1e-4, rtol=0)

@@ -41,7 +41,5 @@ class Int8Network:
         """Fills the maps, from their top left corner, for an image whose sides are whole size steps."""
         padded: NDArray[Any] = cv2.copyMakeBorder(grey, CELL, CELL, CELL, CELL, cv2.BORDER_REPLICATE)
         (cells,) = self._cells_of.run(self._stem(padded))
-        image = padded.astype(np.float32)
-        image *= np.float32(1 / 255)
-        (gradient,) = relative_gradient(torch.from_numpy(image[None]))
+        (gradient,) = relative_gradient(torch.from_numpy(padded[None]))
         write_maps(cells, self._cells_quantisation, gradient, junction_map, heatmap)
