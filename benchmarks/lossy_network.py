@@ -13,23 +13,15 @@ import statistics
 import struct
 import subprocess
 import sys
-import time
 from contextlib import suppress
 from pathlib import Path
 
-import cv2
-import rclpy
-from rclpy.qos import QoSProfile, ReliabilityPolicy
-from sensor_msgs.msg import CompressedImage, Image, PointCloud2
+from rclpy.qos import ReliabilityPolicy
 
-from sold2_ros.demo import room
-from sold2_ros.messages import cdr, compose
+from benchmarks.camera import FRAMES, NODE_COMMAND, film
 
 LOSS = 0.01
-HERTZ = 30
-FRAMES = 300
 MAX_PACKET_BYTES = 2048
-PROBE_STAMP = 0  # Of the frames that are sent only until the node first answers.
 CAMERA_HOST, NODE_HOST = "192.0.2.1", "192.0.2.2"
 TUNSETIFF, IFF_TUN_NO_PI = 0x400454CA, 0x1001
 PROFILE = Path(__file__).parents[1] / "config" / "lossy_network.xml"
@@ -71,8 +63,7 @@ def _run_case(transport: str, reliability: str, profile: str) -> None:
     ends = _tunnel("camera"), _tunnel("node")
     # The node's shell reports that its namespace exists, waits for its tunnel, and reports that the link is up.
     script = f'echo; read go; {_bring_up("node", NODE_HOST)}; echo; exec "$@" 2>/dev/null'
-    node_command = [sys.executable, "-m", "sold2_ros.nodes.process", "line_detector_node", "--ros-args"]
-    command = ["unshare", "--net", "sh", "-c", script, "sh", *node_command, "-p", f"image_transport:={transport}"]
+    command = ["unshare", "--net", "sh", "-c", script, "sh", *NODE_COMMAND, "-p", f"image_transport:={transport}"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as node:
         try:
             node.stdout.readline()
@@ -82,56 +73,11 @@ def _run_case(transport: str, reliability: str, profile: str) -> None:
             node.stdin.write(b"\n")
             node.stdout.readline()
             multiprocessing.get_context("fork").Process(target=_relay, args=ends, daemon=True).start()
-            latencies = _film(transport, ReliabilityPolicy[reliability.upper()])
+            latencies = film(transport, ReliabilityPolicy[reliability.upper()])
         finally:
             node.terminate()
     median = f"{statistics.median(latencies):.0f}" if latencies else ""
     print(f"| {transport}, {reliability} | {profile} | {len(latencies) / FRAMES:.0%} | {median} |", flush=True)
-
-
-def _film(transport: str, reliability: ReliabilityPolicy) -> list[float]:
-    """The milliseconds that each answered frame took."""
-    rclpy.init()
-    camera = rclpy.create_node("camera")
-    picture = room.render(0)
-    qos = QoSProfile(depth=10, reliability=reliability)
-    if transport == "compressed":
-        message = compose.make("sensor_msgs/CompressedImage", None, "jpeg", cv2.imencode(".jpg", picture)[1])
-        publisher = camera.create_publisher(CompressedImage, "image/compressed", qos)
-    else:
-        message = compose.image(None, picture)
-        publisher = camera.create_publisher(Image, "image", qos)
-    latencies = []
-    has_answered = False
-
-    def publish(stamp: int) -> None:
-        message.header = compose.header(stamp, "camera")
-        publisher.publish(cdr.serialised(message))
-
-    def note(cloud: PointCloud2) -> None:
-        nonlocal has_answered
-        has_answered = True
-        stamp = cloud.header.stamp.sec + cloud.header.stamp.nanosec / 1e9
-        if stamp != PROBE_STAMP:
-            latencies.append(1e3 * (time.time() - stamp))
-
-    def spin_for(seconds: float) -> None:
-        end = time.monotonic() + seconds
-        while (left := end - time.monotonic()) > 0:
-            rclpy.spin_once(camera, timeout_sec=left)
-
-    camera.create_subscription(PointCloud2, "line_detector/segments", note, 100)
-    deadline = time.monotonic() + 30
-    while not has_answered and time.monotonic() < deadline:
-        publish(PROBE_STAMP)
-        spin_for(0.5)
-    start = time.monotonic()
-    for number in range(FRAMES):
-        spin_for(start + number / HERTZ - time.monotonic())
-        publish(time.time_ns())
-    spin_for(2)
-    rclpy.shutdown()
-    return latencies
 
 
 if __name__ == "__main__":

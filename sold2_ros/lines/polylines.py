@@ -31,10 +31,9 @@ class Polylines(NamedTuple):
 
 def polylines_of(endpoints: NDArray[Any], camera: Camera | None) -> Polylines:
     if camera is None or camera.is_pinhole:
-        pieces, owners = endpoints, np.arange(len(endpoints))
-    else:
-        pieces, owners = camera.pieces(endpoints)
-    return Polylines(np.require(pieces, np.float32, ["C", "W"]), owners)
+        return Polylines(np.require(endpoints, np.float32, ["C", "W"]), np.arange(len(endpoints)))
+    pieces, owners = camera.pieces(endpoints)
+    return Polylines(pieces.astype(np.float32), owners)
 
 
 def lengths_of(endpoints: NDArray[Any]) -> NDArray[Any]:

@@ -48,11 +48,11 @@ def test_a_frame_on_a_gpu_imports_no_compiler():
 import sys
 sys.path.append("test")
 sys.modules["numba.cuda"] = sys.modules["numba_cuda"] = None  # Importing either now fails.
-from sold2_ros import LineDetector
+from benchmarks.float_detector import float_detector
 from support.emulator import emulated_gpu
 from support.scenes import polygon_picture
 
-detector = LineDetector(device="cpu")
+detector = float_detector("cpu")
 with emulated_gpu() as gpu:
     assert len(detector(polygon_picture())) == 11
 assert len({launch.kernel for launch in gpu.launches}) == 10

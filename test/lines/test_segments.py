@@ -101,14 +101,14 @@ def test_fields_follow_when_views_are_joined():
         ends = view.pinhole.pixels(np.array(lines) @ view.rotation.T)
         return Tracked(ends.astype(np.float32), np.array(scores, np.float32), np.array(ids))
 
-    left_part, right_part = [[0.5, 0.2, 1], [1.05, 0.2, 1]], [[0.95, 0.2, 1], [2, 0.2, 1]]
+    left_part, right_part = [[0.5, 0.2, 1], [1.05, 0.2, 1]], [[0.95, 0.2, 1], [3, 0.2, 1]]
     apart = [[0, -0.3, 1], [0, 0.3, 1]]
     found = [seen_in(ahead, [left_part, apart], [0.8, 0.5], [1, 2]), seen_in(right, [right_part], [0.6], [3])]
     merged = view_set.merged(found + [TRACKED[[]]] * len(others))
 
-    assert merged.ids.tolist() == [1, 2]
-    assert merged.scores == pytest.approx([0.7, 0.5], abs=0.01)
-    whole = [left_part[0], right_part[1]]
+    assert merged.ids.tolist() == [3, 2]  # The longer part absorbs the shorter.
+    assert merged.scores == pytest.approx([0.685, 0.5], abs=0.01)
+    whole = [right_part[1], left_part[0]]
     np.testing.assert_allclose(merged.endpoints, FISHEYE.pixels(np.array([whole, apart])), atol=0.01)
 
 

@@ -70,8 +70,8 @@ def test_the_loss_asks_more_of_the_heatmap_in_noisy_crops_only(batch):
     raised[:, 1] += NOISE_BONUS
     clean = batch._replace(noise=torch.zeros_like(batch.noise))
     noisy = batch._replace(noise=torch.full_like(batch.noise, FULL_NOISE))
-    assert map_loss(exact, clean, consistency=0) < map_loss(raised, clean, consistency=0)
-    assert map_loss(raised, noisy, consistency=0) < map_loss(exact, noisy, consistency=0)
+    assert map_loss(exact, clean, consistency=0.0) < map_loss(raised, clean, consistency=0.0)
+    assert map_loss(raised, noisy, consistency=0.0) < map_loss(exact, noisy, consistency=0.0)
 
 
 def test_a_crop_with_no_lines_earns_no_bonus_for_its_noise(batch):

@@ -5,6 +5,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from sold2_ros.lines.detection.masking import clear_outside
 from sold2_ros.lines.detection.pipeline import run_stages
 from sold2_ros.lines.networks.inference import FloatInference
 from sold2_ros.lines.networks.weights import Network
@@ -15,6 +16,7 @@ from sold2_ros.runtime.device import CPU
 SHAPE = (96, 128)
 TOP, BOTTOM = 20, 70  # A rectangle's sides.
 LEFT, RIGHT = 30, 100
+MASKED_ROW = 85  # Its line must not be found.
 MAP_TOLERANCE = 0.05  # cuDNN convolves with a 10-bit mantissa.
 PIXEL_TOLERANCE = 0.01
 PRESETS = (Settings(), Settings.paper())  # Between them, they run every stage that any settings can call for.
@@ -34,7 +36,12 @@ def trial_maps(device: torch.device) -> tuple[Tensor, Tensor]:
     heatmap[BOTTOM, LEFT:RIGHT] = 0.88
     heatmap[TOP:BOTTOM, LEFT] = 0.8
     heatmap[TOP : BOTTOM + 1, RIGHT] = 0.7
-    return junction_map.to(device), heatmap.to(device)
+    heatmap[MASKED_ROW] = 1
+    mask = torch.ones(SHAPE, dtype=torch.bool, device=CPU)
+    mask[MASKED_ROW] = False
+    maps = junction_map.to(device), heatmap.to(device)
+    clear_outside(mask.to(device), *maps)
+    return maps
 
 
 def have_same_segments(first: Segments, second: Segments) -> bool:

@@ -86,8 +86,8 @@ class ViewSet(NamedTuple):
     def _joined_at_seams(
         self, segments: Segments, rays: Rays, view_numbers: NDArray[np.int64]
     ) -> tuple[Segments, Rays]:
-        """A joined segment has its parts' mean score, and the other fields of the part that absorbed the rest."""
-        is_at_seam = self._is_near_seam(rays).any(axis=1)
+        """A joined segment has its parts' mean score, and the other fields of its longest part."""
+        is_at_seam = self._is_near_seam(rays[:, 0]) | self._is_near_seam(rays[:, 1])
         cosines = (rays[:, 0] * rays[:, 1]).sum(axis=1)
         longest_first = np.argsort(cosines, kind="stable")
         at_seam = longest_first[is_at_seam[longest_first]]

@@ -93,8 +93,8 @@ class LineDetectorNode(ManagedNode):
             self._mapper.close()
             self._mapper = None
         if hasattr(self, "_tracker"):
-            self._next_id = self._tracker.tracker.next_id
-            del self._tracker
+            self._next_id = self._tracker.next_id
+            del self._tracker, self._stream_tracker
         if hasattr(self, "_detector"):  # A start may fail before there is one.
             del self._detector
             torch.cuda.empty_cache()
@@ -107,7 +107,7 @@ class LineDetectorNode(ManagedNode):
         self._summary = Summary()
         self._sample_is_due = False
         self._lifter.reset()
-        self._tracker.tracker.reset()
+        self._tracker.reset()
         self._direction_finder = DirectionFinder()
         if self._mapper is not None:
             self._mapper.subscribe()
@@ -141,12 +141,12 @@ class LineDetectorNode(ManagedNode):
 
     def _load_detector(self) -> None:
         self._detector = LineDetector(self._setup.model, self._setup.device, self._settings.current())
-        tracker = LineTracker(self._detector, self._description.descriptor or None)
-        tracker.next_id = self._next_id
-        self._tracker = StreamTracker(tracker)
+        self._tracker = LineTracker(self._detector, self._description.descriptor or None)
+        self._tracker.next_id = self._next_id
+        self._stream_tracker = StreamTracker(self._tracker)
         self.get_logger().info(f"Warming up {self._setup.model}")
         self._current_pipeline().warm_up()
-        tracker.warm_up()
+        self._tracker.warm_up()
         manhattan.warm_up()
 
     def _current_pipeline(self) -> LinePipeline:
@@ -203,7 +203,7 @@ class LineDetectorNode(ManagedNode):
         if not wanted.isdisjoint(DIRECTION_OUTPUTS):
             self._publish(pipeline.direction_outputs(detection.with_directions(self._direction_finder), wanted))
         if with_ids:
-            detection = self._tracker.tracked(self._tracker.described(pixels, detection))
+            detection = self._stream_tracker.tracked(self._stream_tracker.described(pixels, detection))
             self._publish(pipeline.outputs_2d(pixels, detection, with_ids))
         return detection
 
