@@ -24,7 +24,7 @@ from sold2_ros.lines.detection.ridges import SCANLINE_SPACINGS
 from sold2_ros.lines.networks.inference import Int8Inference
 from sold2_ros.lines.networks.weights import load_network
 
-STAGES = ("refine_heatmap", "trace_ridges", "anchor_on_junctions", "not_covered", "verify", "refine_endpoints")
+STAGES = ("refine_heatmap", "trace_ridges", "not_covered", "anchor_on_junctions", "verify", "refine_endpoints")
 LAPS = 10
 FEW = 3  # The frames that are timed at full size, for one lap.
 CACHE_LINE = 64  # Bytes.
@@ -124,15 +124,15 @@ def _work_of_stages(detector: LineDetector, frames: list[Picture], vector_speedu
     line_pixels = sum(lengths(lines).sum() for lines in found) / len(frames)
     pixels = WIDTH * HEIGHT
     scanned_pixels = sum(2 * pixels / spacing for spacing in SCANLINE_SPACINGS)  # Along rows, and along columns.
-    anchor_steps = 4 * detector.settings.anchor_radius * segments  # Both ways from both ends.
+    anchor_steps = 16 * detector.settings.anchor_radius * segments  # Both ways from both ends, twice, in two maps.
     sorting = 10 * segments * math.log2(segments)
     return {
         "refine_heatmap": Work(3 * FLOAT_BYTES * pixels, 25 * pixels / vector_speedup),
         "trace_ridges": Work(
             FLOAT_BYTES * scanned_pixels + CACHE_LINE * line_pixels, 5 * scanned_pixels + 50 * line_pixels
         ),
-        "anchor_on_junctions": Work(CACHE_LINE * anchor_steps, 20 * anchor_steps),
         "not_covered": Work(CACHE_LINE * segments, sorting + 5 * segments * line_pixels / HEIGHT),
+        "anchor_on_junctions": Work(CACHE_LINE * anchor_steps, 20 * anchor_steps),
         "verify": Work(CACHE_LINE * 2 * line_pixels, 50 * line_pixels),
         "refine_endpoints": Work(CACHE_LINE * line_pixels, 35 * line_pixels),
     }

@@ -7,10 +7,10 @@ from torch.nn import functional
 from sold2_ros.training.crops import Batch
 from sold2_ros.training.twin_views import CROP
 
-SHARPENING = 1.25
-PIVOT = -0.8  # The heatmap's logit where a line begins.
-NOISE_BONUS = 0.6  # What the heatmap's logit gains in a noisy crop.
-CLEAN_NOISE, FULL_NOISE = 1.5, 8.5  # Grey levels. The bonus grows from nothing to all of it between them.
+SHARPENING = 2.0
+PIVOT = -0.5  # The heatmap's logit where a line begins.
+NOISE_BONUS = 1.0  # What the heatmap's logit gains in a noisy crop.
+CLEAN_NOISE, FULL_NOISE = 3.0, 10.0  # Grey levels. The bonus grows from nothing to all of it between them.
 RIM = 4  # Pixels. A twin sees too little round its own rim to be a teacher there.
 
 
@@ -40,7 +40,7 @@ def _without_noise_bonus(logits: Tensor, noise: Tensor) -> Tensor:
 
 
 def _sharpened_maps(logits: Tensor) -> Tensor:
-    """Probabilities, with the heatmap pushed a little away from PIVOT, so that fewer lines are borderline."""
+    """Probabilities, with the heatmap pushed away from PIVOT, so that fewer lines are borderline."""
     junction_logits = logits[:, 0]
     heatmap_logits = PIVOT + SHARPENING * (logits[:, 1] - PIVOT)
     return torch.stack([junction_logits, heatmap_logits], dim=1).sigmoid_()

@@ -8,7 +8,9 @@ from sold2_ros.kernels import driver, kernel
 from sold2_ros.lines.detection.anchoring import anchor_on_junctions
 from support.emulator import EmulatedGpu, emulated_gpu
 
-SEGMENTS = torch.tensor([[2.0, 5, 20, 5]])
+
+def anchor(junction_map):
+    anchor_on_junctions(torch.tensor([[2.0, 5, 20, 5]]), torch.tensor([True]), junction_map, torch.zeros(30, 30), 3)
 
 
 @pytest.mark.parametrize(
@@ -18,13 +20,13 @@ SEGMENTS = torch.tensor([[2.0, 5, 20, 5]])
 )
 def test_a_tensor_that_the_ptx_would_misread_is_refused(junction_map):
     with emulated_gpu() as gpu, pytest.raises(TypeError, match=r"junction_map as a contiguous 2-D torch\.float32"):
-        anchor_on_junctions(SEGMENTS.clone(), junction_map, 3)
+        anchor(junction_map)
     assert gpu.launches == []
 
 
 def test_a_tensor_on_another_device_is_refused():
     with emulated_gpu(), pytest.raises(TypeError, match="on meta"):
-        anchor_on_junctions(SEGMENTS.clone(), torch.zeros(30, 30, device="meta"), 3)
+        anchor(torch.zeros(30, 30, device="meta"))
 
 
 def test_a_parameter_needs_a_type():
@@ -37,7 +39,7 @@ def test_a_parameter_needs_a_type():
 def test_the_callers_context_is_current_again_after_a_launch():
     with emulated_gpu() as gpu:
         gpu.context_stack.append("another GPU's")
-        anchor_on_junctions(SEGMENTS.clone(), torch.zeros(30, 30), 3)
+        anchor(torch.zeros(30, 30))
     assert len(gpu.launches) == 1
     assert gpu.context_stack == ["another GPU's"]
 
@@ -45,5 +47,5 @@ def test_the_callers_context_is_current_again_after_a_launch():
 def test_a_driver_that_is_too_old_is_told_what_is_needed(monkeypatch):
     monkeypatch.setattr(EmulatedGpu, "cuModuleLoadData", lambda *_: driver.UNSUPPORTED_PTX_VERSION)
     with emulated_gpu() as gpu, pytest.raises(DeviceError, match=r"error 222: emulated failure.*CUDA 12\.2 or later"):
-        anchor_on_junctions(SEGMENTS.clone(), torch.zeros(30, 30), 3)
+        anchor(torch.zeros(30, 30))
     assert gpu.context_stack == []

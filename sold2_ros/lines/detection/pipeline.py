@@ -62,10 +62,10 @@ def _lines_along_ridges(
     junction_map: Tensor, heatmap: Tensor, refined: Tensor, settings: Settings, capacity: int | None
 ) -> tuple[Tensor, Tensor]:
     candidates, strengths = trace_ridges(heatmap, settings, capacity)
-    anchor_on_junctions(candidates, junction_map, settings.anchor_radius)
     is_live = strengths > MIN_RIDGE_PIXELS * settings.ridge_threshold
     if settings.suppress_candidates:
         is_live = not_covered(candidates, strengths, is_live, settings.suppression_distance)
+    anchor_on_junctions(candidates, is_live, junction_map, heatmap, settings.anchor_radius)
     scores = verify(candidates, is_live, heatmap, refined, settings)
     if capacity is not None:
         # A pass whose last slot is taken may have had more seeds.

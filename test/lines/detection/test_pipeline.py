@@ -156,3 +156,11 @@ def test_screening_drops_no_pair_that_would_be_verified(seed, inlier_ratio):
     screened = plausible_pairs(junctions, heatmap, settings)
     assert 100 < len(verified(every_pair)) < len(screened) < len(every_pair)
     assert torch.equal(verified(screened), verified(every_pair))
+
+
+@pytest.mark.parametrize("overshoot", [-6, -3, 0, 3, 6])
+def test_an_end_comes_to_the_same_junction_wherever_its_ridge_stops(overshoot):
+    """The first pull reaches only the near flank of a junction at the edge of its radius."""
+    junction_map, _ = ideal_maps(LINE)
+    _, heatmap = ideal_maps(LINE + np.array([[-overshoot, 0], [overshoot, 0]]))
+    assert_finds(segments_from_maps(junction_map, heatmap).endpoints, LINE, ends=0.15)

@@ -1,7 +1,10 @@
 """The network's first layer. Its responses span more than 8 bits until they are divided by the local contrast."""
 
 import math
+from functools import lru_cache
+from typing import Any
 
+import cv2
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -17,7 +20,6 @@ from sold2_ros.kernels import (
     f32,
     i32,
     lane_range,
-    scalar,
     summing,
     unsigned,
 )
@@ -28,6 +30,7 @@ from sold2_ros.lines.networks.int8.quantisation import LEVELS, rounded_filters
 from sold2_ros.runtime.sessions import Sessions
 
 PATCH_SIDE = STEM_CELLS * CELL
+THREE_ONES = np.ones(3, np.float32)
 
 
 class Stem:
@@ -51,9 +54,24 @@ class Stem:
 
         strengths = self._response_steps.new_empty(rows, columns)
         _measure_strengths[rows](responses, self._response_steps, strengths)
+        inverse_contrasts = torch.from_numpy(1 / (_local_means(strengths.numpy()) + np.float32(CONTRAST_FLOOR)))
         edges = torch.empty_like(responses, dtype=torch.uint8)
-        _normalise[rows](responses, self._response_steps, strengths, self._step, edges)
+        _normalise[rows](responses, self._response_steps, inverse_contrasts, self._step, edges)
         return edges.numpy()[None]
+
+
+def _local_means(values: NDArray[np.float32]) -> NDArray[Any]:
+    """Of each 3x3 square, or of its part inside the image."""
+    return _local_sums(values) / _local_counts(values.shape)
+
+
+def _local_sums(values: NDArray[np.float32]) -> NDArray[Any]:
+    return cv2.sepFilter2D(values, -1, THREE_ONES, THREE_ONES, borderType=cv2.BORDER_CONSTANT)
+
+
+@lru_cache(maxsize=8)
+def _local_counts(shape: tuple[int, ...]) -> NDArray[Any]:
+    return _local_sums(np.ones(shape, np.float32))
 
 
 @cpu_kernel
@@ -83,26 +101,13 @@ def _root_mean_square(responses: Word3d, row: int, column: int, response_steps: 
 
 @cpu_kernel
 def _normalise(
-    row: int, responses: Word3d, response_steps: Float1d, strengths: Float2d, step: float, edges: Byte3d
+    row: int, responses: Word3d, response_steps: Float1d, inverse_contrasts: Float2d, step: float, edges: Byte3d
 ) -> None:
     _, columns, channels = responses.shape
     levels_per_unit = f32(1) / step
     for column in lane_range(columns):
-        inverse_contrast = f32(1) / (_local_mean(strengths, row, column) + f32(CONTRAST_FLOOR))
+        inverse_contrast = inverse_contrasts[row, column]
         for channel in lane_range(channels):
             relative = f32(responses[row, column, channel]) * response_steps[channel] * inverse_contrast
             level = math.sqrt(relative * relative + f32(ROUNDING)) * levels_per_unit
             edges[row, column, channel] = i32(min(level + f32(0.5), f32(LEVELS)))
-
-
-@scalar
-def _local_mean(values: Float2d, row: int, column: int) -> float:
-    """Of the 3x3 square round a cell, or of its part inside the image."""
-    rows, columns = values.shape
-    total, count = f32(0), f32(0)
-    for down in range(-1, 2):
-        for across in range(-1, 2):
-            if 0 <= row + down < rows and 0 <= column + across < columns:
-                total += values[unsigned(row + down), unsigned(column + across)]
-                count += f32(1)
-    return total / count
