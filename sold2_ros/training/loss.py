@@ -7,9 +7,9 @@ from torch.nn import functional
 from sold2_ros.training.crops import Batch
 from sold2_ros.training.twin_views import CROP
 
-SHARPENING = 2.0
+SHARPENING = 1.5
 PIVOT = -0.5  # The heatmap's logit where a line begins.
-NOISE_BONUS = 1.0  # What the heatmap's logit gains in a noisy crop.
+NOISE_BONUS = 0.8  # What the heatmap's logit gains in a noisy crop.
 CLEAN_NOISE, FULL_NOISE = 3.0, 10.0  # Grey levels. The bonus grows from nothing to all of it between them.
 RIM = 4  # Pixels. A twin sees too little round its own rim to be a teacher there.
 

@@ -32,7 +32,7 @@ def anchor_on_junctions(
 def _anchor(
     index: int, segments: Float2d, is_live: Bool1d, junction_map: Float2d, heatmap: Float2d, radius: float
 ) -> None:
-    """Each end is pulled twice. The second pull starts near its junction, wherever the walk happened to stop."""
+    """Each end is pulled twice. The first pull may leave it between two junctions, and the second chooses."""
     steep, u1, v1, u2, v2 = load(segments, index)
     if not is_live[index] or u1 == u2:
         return

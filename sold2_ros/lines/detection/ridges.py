@@ -55,8 +55,7 @@ MIN_STRIDE = 4  # Steps. The seed's own slope holds this far.
 LENGTH_PER_STRIDE = 2  # Beyond MIN_STRIDE, a stride is at most half of the line's length so far.
 MIN_ADVANCE = 2  # Steps in a stride. With fewer, the walk would creep along a ridge that has all but ended.
 MIN_SPAN_TO_LEAP = 80  # Steps. A shorter line points too vaguely.
-LENGTH_PER_LEAP = 5
-MAX_LEAP = 20
+LEAP = 8  # Steps. A longer one finds more edges whole, but their ends are less repeatable.
 MIN_LANDING = 8  # Steps of ridge beyond a leap, which show that the line goes on.
 NOWHERE = f32(-1000)
 
@@ -129,7 +128,7 @@ def _follow(
         if advance < MIN_ADVANCE:
             if span < MIN_SPAN_TO_LEAP:
                 return fit, reached
-            leap = min(span // LENGTH_PER_LEAP, MAX_LEAP)
+            leap = LEAP
 
 
 @scalar

@@ -158,9 +158,16 @@ def test_screening_drops_no_pair_that_would_be_verified(seed, inlier_ratio):
     assert torch.equal(verified(screened), verified(every_pair))
 
 
-@pytest.mark.parametrize("overshoot", [-6, -3, 0, 3, 6])
-def test_an_end_comes_to_the_same_junction_wherever_its_ridge_stops(overshoot):
-    """The first pull reaches only the near flank of a junction at the edge of its radius."""
-    junction_map, _ = ideal_maps(LINE)
-    _, heatmap = ideal_maps(LINE + np.array([[-overshoot, 0], [overshoot, 0]]))
-    assert_finds(segments_from_maps(junction_map, heatmap).endpoints, LINE, ends=0.15)
+def test_of_two_near_junctions_an_end_prefers_the_one_where_its_ridge_stops():
+    """Another line meets this one six pixels before each end. The plain centroid is three pixels from both."""
+    junction_map, _ = ideal_maps([LINE[0], [[106, 200], [394, 200]]])
+    _, heatmap = ideal_maps(LINE)
+    assert_finds(segments_from_maps(junction_map, heatmap).endpoints, LINE, ends=1)
+
+
+@pytest.mark.parametrize(("length", "gap", "pieces"), [(300, 6, 1), (300, 14, 2), (60, 6, 2)])
+def test_only_a_long_line_leaps_a_gap_and_only_a_short_one(length, gap, pieces):
+    junction_map, heatmap = ideal_maps([[[100, 200], [100 + length, 200]]])
+    middle = 100 + length // 2
+    heatmap[:, middle : middle + gap] = 0
+    assert len(segments_from_maps(junction_map, heatmap)) == pieces
