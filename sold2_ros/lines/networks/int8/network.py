@@ -30,7 +30,7 @@ class Int8Network:
         graph = Graph()
         edges: Any = Features(graph, network.edges(with_margin(picture)), write=lambda _: "input")
         cells: Any = network.cells(edges)
-        output, cells_step, cells_zero = cells.operands(floor=LOWEST_LOGIT, clipped=0)
+        output, cells_step, cells_zero = cells.operands(floor=LOWEST_LOGIT)
         _, edges_step, _ = edges.operands()
 
         self._stem = Stem(network.stem_filters(), edges_step)

@@ -16,7 +16,6 @@ from sold2_ros.lines.networks.int8.quantisation import LEVELS, Quantisation, rou
 
 PROBABILITIES = Quantisation(np.float32(1 / LEVELS), np.uint8(0))
 SILU_FLOOR = -6.0  # SiLU is all but 0 below this, so no levels are spent there.
-CLIPPED_SHARE = 0.001  # Of the features, at each end of their range. The rest then get finer steps.
 
 
 class Features:
@@ -32,11 +31,11 @@ class Features:
         self._write = write
         self._operands: tuple[str, np.float32, np.uint8] | None = None
 
-    def operands(self, floor: float = -np.inf, clipped: float = CLIPPED_SHARE) -> tuple[str, np.float32, np.uint8]:
+    def operands(self, floor: float = -np.inf, ceiling: float = np.inf) -> tuple[str, np.float32, np.uint8]:
         """The name, the step and the zero: the three inputs by which an 8-bit operator takes a tensor."""
         if self._operands is None:
-            lowest, highest = np.quantile(self.sample.numpy(), [clipped, 1 - clipped])
-            quantisation = Quantisation.covering(max(float(lowest), floor), float(highest))
+            lowest, highest = self.sample.aminmax()
+            quantisation = Quantisation.covering(max(float(lowest), floor), min(float(highest), ceiling))
             self._operands = (self._write(quantisation), *quantisation)
         return self._operands
 
