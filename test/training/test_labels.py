@@ -74,7 +74,11 @@ def test_the_loss_asks_more_of_the_heatmap_in_noisy_crops_only(batch):
     assert map_loss(raised, noisy, consistency=0.0) < map_loss(exact, noisy, consistency=0.0)
 
 
-def test_a_crop_with_no_lines_earns_no_bonus_for_its_noise(batch):
-    blank = [(np.full((200, 200), 128, np.uint8), np.empty((0, 2, 2), np.float32))]
-    assert not Crops(blank, shapes=0, seed=0, device=CPU).batch(step=0, pairs=8).noise.any()
-    assert batch.noise.min() < 1 < FULL_NOISE < batch.noise.max()
+def test_a_faint_false_line_costs_more_in_a_picture_that_has_no_lines(batch):
+    photos = [(np.full((200, 200), 128, np.uint8), np.empty((0, 2, 2), np.float32))]
+    blank = Crops(photos, shapes=0, seed=0, device=CPU).batch(step=0, pairs=8)
+    assert blank.is_blank.all()
+    assert not batch.is_blank.any()
+    faint = torch.full_like(blank.targets, -3)
+    unmarked = blank._replace(is_blank=~blank.is_blank)
+    assert map_loss(faint, blank, consistency=0.0) > 2 * map_loss(faint, unmarked, consistency=0.0)

@@ -46,7 +46,7 @@ from sold2_ros.lines.settings import Settings
 
 Seed = tuple[bool, int, int]  # Whether its line is steep, and its (u, v).
 
-SCANLINE_SPACINGS = (101, 29, 6)  # With no common factor, so that no regular pattern hides from them all.
+SCANLINE_SPACINGS = (101, 29, 7)  # With no common factor, so that no regular pattern hides from them all.
 SEED_STIFFNESS = f32(3)
 MAX_DRIFT = f32(0.65)  # Pixels off the fitted line.
 DRIFT_PER_LENGTH = f32(0.005)  # A long edge may drift further, because any lens bends it a little.
