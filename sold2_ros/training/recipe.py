@@ -19,10 +19,10 @@ class Recipe(Checked):
         f"The defaults are then {FINE_TUNING['steps']} steps, a rate of {FINE_TUNING['learning_rate']} "
         f"and a consistency of {FINE_TUNING['consistency']}.",
     )
-    steps: int = setting(42_000, "Optimiser steps.", (1, 100_000_000))
+    steps: int = setting(26_000, "Optimiser steps.", (1, 100_000_000))
     batch_size: int = setting(8, "Pairs of crops in each step.", (1, 4096))
     learning_rate: float = setting(0.007, "The peak learning rate.", (1e-6, 0.1))
-    consistency: float = setting(0.7, "The share of the loss that makes a pair agree. Labels take the rest.", (0, 0.99))
+    consistency: float = setting(0.8, "The share of the loss that makes a pair agree. Labels take the rest.", (0, 0.99))
     teacher: str = setting("compact", "What labels the photos: any model, which runs on the device, or lsd.")
     views: int = setting(8, "Enlarged views in which each photo is labelled.", (1, 1000))
     seed: int = setting(0, "Seeds the labels, the first weights and the crops.", (0, 2**31 - 1))

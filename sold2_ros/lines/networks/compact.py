@@ -23,16 +23,18 @@ Gradient = Callable[[Tensor], Tensor]
 
 
 class Architecture(NamedTuple):
-    """The channels at 1/4, 1/8 and 1/16 of the image's size. Int8 kernels work on 16 at a time."""
+    """The channels of the stem, and at 1/4, 1/8 and 1/16 of the image's size. Int8 kernels work on 16 at a time."""
 
+    stem: int = 32
     fine: int = 32
     middle: int = 32
     coarse: int = 48
-    has_fine_conv: bool = False  # One more layer after the stem.
+    fine_kernel: int = 1  # The side of the first filters after the stem.
+    last: int = 16  # The channels that the head reads.
 
 
-def _conv(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
-    conv = nn.Conv2d(inputs, outputs, 3, stride=stride, padding=1, bias=False)
+def _conv(inputs: int, outputs: int, stride: int = 1, side: int = 3) -> nn.Sequential:
+    conv = nn.Conv2d(inputs, outputs, side, stride=stride, padding=side // 2, bias=False)
     return nn.Sequential(conv, nn.BatchNorm2d(outputs), nn.SiLU(inplace=True))
 
 
@@ -45,18 +47,18 @@ class CompactNet(nn.Module):
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
         self.architecture = architecture
-        fine, middle, coarse, has_fine_conv = architecture
-        self.stem = nn.Conv2d(1, fine, STEM_CELLS * CELL, stride=CELL, bias=False)
-        self.fine = _conv(fine, fine) if has_fine_conv else nn.Identity()
+        stem, fine, middle, coarse, fine_kernel, last = architecture
+        self.stem = nn.Conv2d(1, stem, STEM_CELLS * CELL, stride=CELL, bias=False)
+        self.fine = _conv(stem, fine, side=fine_kernel)
         self.middle = nn.Sequential(_conv(fine, middle, stride=2), _conv(middle, middle))
         self.coarse = nn.Sequential(
             _conv(middle, coarse, stride=2), _conv(coarse, coarse), nn.Conv2d(coarse, middle, 1)
         )
         self.merge_middle = _conv(middle, fine)
-        self.merge_fine = _conv(fine, fine)
+        self.merge_fine = _conv(fine, last)
         # For each pixel: a junction, a line, and how far to trust the gradient. The head's cells straddle four of the
         # features' cells, which hides their seams.
-        self.head = nn.Conv2d(fine, 3 * PIXELS_PER_CELL, 2, padding=1)
+        self.head = nn.Conv2d(last, 3 * PIXELS_PER_CELL, 2, padding=1)
         with torch.no_grad():
             self.head.get_parameter("bias").copy_(torch.tensor(INITIAL_BIASES).repeat_interleave(PIXELS_PER_CELL))
 

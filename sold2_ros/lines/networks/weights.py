@@ -65,11 +65,9 @@ def suited_settings(model: Model) -> Settings:
 
 def save_compact(network: CompactNet, settings: Settings, path: Path, recipe: dict[str, Any]) -> None:
     tuned = {name: getattr(settings, name) for name in TUNED_SETTINGS}
-    fine, middle, coarse, has_fine_conv = network.architecture
     description = {
         "format_version": FORMAT_VERSION,
-        "widths": [fine, middle, coarse],
-        "has_fine_conv": has_fine_conv,
+        "architecture": network.architecture._asdict(),
         "settings": tuned,
         "recipe": recipe,
     }
@@ -155,14 +153,17 @@ def _check_version(version: Any, path: Path) -> None:
 
 
 def _architecture(fields: dict[str, Any], path: Path) -> Architecture:
-    widths = fields.get("widths")
-    if not isinstance(widths, list) or len(widths) != 3 or not _are_counts(widths):
-        raise _bad_metadata(path, "it needs widths that are three whole numbers over 0")
-    has_fine_conv = True if fields["format_version"] == 2 else fields.get("has_fine_conv")
-    if not isinstance(has_fine_conv, bool):
-        raise _bad_metadata(path, "it needs has_fine_conv, which is true or false")
-    fine, middle, coarse = widths
-    return Architecture(fine, middle, coarse, has_fine_conv)
+    if fields["format_version"] == 2:  # It has three widths, and its stem is as wide as the first.
+        widths = fields.get("widths")
+        if not isinstance(widths, list) or len(widths) != 3 or not _are_counts(widths):
+            raise _bad_metadata(path, "it needs widths that are three whole numbers over 0")
+        fine, middle, coarse = widths
+        return Architecture(stem=fine, fine=fine, middle=middle, coarse=coarse, fine_kernel=3, last=fine)
+    sizes = fields.get("architecture")
+    if not isinstance(sizes, dict) or set(sizes) != set(Architecture._fields) or not _are_counts(sizes.values()):
+        names = ", ".join(Architecture._fields)
+        raise _bad_metadata(path, f"it needs an architecture with a whole number over 0 for each of {names}")
+    return Architecture(**sizes)
 
 
 def _are_counts(values: Iterable[Any]) -> bool:
@@ -171,9 +172,10 @@ def _are_counts(values: Iterable[Any]) -> bool:
 
 def _check_shapes(architecture: Architecture, shapes: dict[str, list[int]], path: Path) -> None:
     """A network's memory grows with the square of its widths, so the file must really hold tensors that wide."""
-    fine, middle, coarse, _ = architecture
+    stem, fine, middle, coarse, fine_kernel, last = architecture
     expected_shapes = {
-        "merge_fine.0.weight": [fine, fine, 3, 3],
+        "fine.0.weight": [fine, stem, fine_kernel, fine_kernel],
+        "merge_fine.0.weight": [last, fine, 3, 3],
         "middle.1.0.weight": [middle, middle, 3, 3],
         "coarse.1.0.weight": [coarse, coarse, 3, 3],
     }

@@ -66,7 +66,6 @@ def test_the_inlier_ratio_decides_on_a_gap():
 
 @BOTH_PRESETS
 def test_refinement_rescues_a_faint_line_but_does_not_raise_its_score(settings):
-    settings = replace(settings, seed_threshold=0.2, ridge_threshold=0.2)  # The line must become a candidate.
     faint = 0.96 * settings.line_threshold
     junction_map, heatmap = ideal_maps(LINE)
     assert len(segments_from_maps(junction_map, faint * heatmap, replace(settings, refine_heatmap=False))) == 0

@@ -41,7 +41,7 @@ def test_int8_gives_the_float_networks_maps_and_lines(model, gain):
 
 def test_any_architecture_is_quantised():
     torch.manual_seed(0)
-    network = CompactNet(Architecture(fine=5, middle=9, coarse=3, has_fine_conv=True)).eval()
+    network = CompactNet(Architecture(stem=7, fine=5, middle=9, coarse=3, fine_kernel=5, last=6)).eval()
     greys = noisy_room()[None]
     exact = torch.cat(FloatInference(network, CPU)(greys))
     assert exact[1].std() > 0.02
@@ -59,6 +59,6 @@ def test_two_products_of_a_byte_and_a_weight_fit_in_16_bits_and_sums_are_kept():
 
 def test_weights_of_format_2_give_their_lines():
     detector = LineDetector(FORMAT_2_WEIGHTS, "cpu")
-    assert load_network(FORMAT_2_WEIGHTS).architecture == Architecture(32, 48, 64, has_fine_conv=True)
+    assert load_network(FORMAT_2_WEIGHTS).architecture == Architecture(32, 32, 48, 64, fine_kernel=3, last=32)
     assert detector.settings.ridge_threshold == 0.23
     assert_finds(detector(polygon_picture()).endpoints, polygon_edges())

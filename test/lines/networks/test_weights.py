@@ -16,6 +16,7 @@ from sold2_ros.lines.networks import weights
 from support import FORMAT_2_WEIGHTS
 
 PICTURE = np.random.default_rng(0).integers(0, 256, (136, 168), np.uint8)
+SIZES = {"stem": 32, "fine": 32, "middle": 48, "coarse": 64, "fine_kernel": 3, "last": 32}
 
 
 @pytest.fixture(scope="module")
@@ -119,9 +120,10 @@ def description(**changes):
         (description(widths=[32.0, 48, 64]), "needs widths"),
         (description(widths=[32, -48, 64]), "needs widths"),
         (description(widths=[32, 48, 5000]), r"call for a coarse.1.0.weight of the shape \[5000, 5000, 3, 3\]"),
-        (description(widths=[9999, 48, 64]), "call for a merge_fine.0.weight"),
-        (description(format_version=3), "needs has_fine_conv"),
-        (description(format_version=3, has_fine_conv=1), "needs has_fine_conv"),
+        (description(format_version=3), "needs an architecture"),
+        (description(format_version=3, architecture={"stem": 32}), "needs an architecture"),
+        (description(format_version=3, architecture=SIZES | {"last": 0}), "needs an architecture"),
+        (description(format_version=3, architecture=SIZES | {"stem": 9999}), "call for a fine.0.weight"),
         (description(settings=None), "needs settings"),
         (description(settings={"gain": 2}), "no setting 'gain'"),
         (description(settings={"max_gain": 0}), "max_gain must be a number from 1 to 1000"),
