@@ -39,7 +39,9 @@ class Settings(Checked):
     )
     seed_threshold: float = setting(0.27, "Ridge: the heatmap value at which a line may start.", (0.01, 1))
     ridge_threshold: float = setting(0.27, "Ridge: the heatmap value under which a line ends.", (0.01, 1))
-    anchor_radius: int = setting(7, "Ridge: how far an end may slide to reach a junction.", (0, 16))
+    anchor_radius: int = setting(
+        7, "Ridge: how far an end first looks for a junction. From there it looks 1.5 times as far.", (0, 16)
+    )
     junction_threshold: float = setting(1 / 65, "Pairs: the least probability of a junction.", (0.001, 1))
     junction_radius: int = setting(8, "Pairs: a junction removes weaker ones this near on both axes.", (1, 32))
     max_junctions: int = setting(300, "Pairs: how many of the best junctions are paired.", (1, 3000))
