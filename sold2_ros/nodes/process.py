@@ -4,12 +4,11 @@ import logging
 import os
 import sys
 from importlib import import_module
-from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 from sold2_ros.errors import USER_ERRORS
 from sold2_ros.nodes.common.stopping import StopSignal
+from sold2_ros.nodes.dds_profile import make_room_for_large_messages
 from sold2_ros.runtime.process import tune_process
 
 
@@ -73,15 +72,6 @@ class _ToRosLog(logging.Handler):
             self._ros_logger.warning(record.getMessage())
         else:
             self._ros_logger.info(record.getMessage())
-
-
-def make_room_for_large_messages() -> None:
-    """Take our Fast DDS profile, unless the user has one of their own."""
-    old_variable, new_variable = "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"
-    if old_variable not in os.environ and new_variable not in os.environ:
-        is_kilted_or_later = int(version("rclpy").partition(".")[0]) >= 9
-        variable = new_variable if is_kilted_or_later else old_variable
-        os.environ[variable] = str(Path(__file__).with_name("large_images.xml"))
 
 
 def import_advice(error: ImportError) -> str:

@@ -19,7 +19,7 @@ from sold2_ros.messages.cdr import DamagedMessageError, Record, stamp_of
 from sold2_ros.messages.types import DIAGNOSTIC_ARRAY, MARKER_ARRAY, POINT_CLOUD
 from sold2_ros.nodes.bag_player.node import NAP_SECONDS, BagPlayer
 from sold2_ros.nodes.common.running import message_class
-from sold2_ros.nodes.process import make_room_for_large_messages
+from sold2_ros.nodes.dds_profile import make_room_for_large_messages
 from sold2_ros.recordings.topics import MAIN_INPUTS
 
 MARKERS, SEGMENTS, REPORT = "line_detector/markers", "line_detector/segments", "match_diagnostics/report"

@@ -1,10 +1,11 @@
 """Asks the ROS graph why a topic is silent."""
 
 from rclpy.node import Node
-from rclpy.qos import QoSCompatibility, qos_check_compatible
+from rclpy.qos import QoSCompatibility, ReliabilityPolicy, qos_check_compatible
 
 from sold2_ros.messages.types import COMPRESSED_IMAGE, IMAGE
 from sold2_ros.nodes.common.adaptive_subscription import AdaptiveSubscription
+from sold2_ros.nodes.dds_profile import MIN_SOCKET_BYTES, has_large_sockets
 from sold2_ros.recordings.topics import base_topic
 
 MAX_LISTED = 8
@@ -23,7 +24,10 @@ def why_silent(node: Node, name: str, subscription: AdaptiveSubscription) -> str
     if all(verdict == QoSCompatibility.ERROR for verdict, _ in verdicts):
         _, reason = verdicts[0]
         return f"Its QoS is incompatible: {reason.removeprefix('ERROR: ').rstrip(';')}. Check qos_overrides."
-    return "Its publisher sends nothing, or what it sends is lost on the way."
+    sentence = "Its publisher sends nothing, or what it sends is lost on the way."
+    if not has_large_sockets() and any(offer.reliability == ReliabilityPolicy.BEST_EFFORT for offer in offers):
+        return f"{sentence} For large best-effort messages, set net.core.rmem_max to {MIN_SOCKET_BYTES} and restart."
+    return sentence
 
 
 def _with_another_type(name: str, subscription: AdaptiveSubscription, published_type: str) -> str:
