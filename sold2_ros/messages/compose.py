@@ -2,16 +2,18 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
-from sold2_ros.geometry.camera import Camera
 from sold2_ros.lines.images.working_image import as_uint8
 from sold2_ros.messages.cdr import STORE
 from sold2_ros.messages.point_cloud import FLOAT32, FLOAT64
+
+if TYPE_CHECKING:  # It would bring Numba into the matching node.
+    from sold2_ros.geometry.camera import Camera
 
 # By NumPy's name for the sample, and the number of channels.
 _ENCODINGS = {
@@ -54,7 +56,7 @@ def image(header: Any, picture: NDArray[Any]) -> Any:
     )
 
 
-def camera_info(header: Any, camera: Camera, width: int, height: int) -> Any:
+def camera_info(header: Any, camera: "Camera", width: int, height: int) -> Any:
     p = np.array([[camera.fx, 0, camera.cx, 0], [0, camera.fy, camera.cy, 0], [0, 0, 1, 0]], float)
     whole_image = make("sensor_msgs/RegionOfInterest", x_offset=0, y_offset=0, height=0, width=0, do_rectify=False)
     return make(

@@ -4,6 +4,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import ContextVar
 from itertools import chain, islice
 from typing import Generic, TypeVar
 
@@ -13,18 +14,17 @@ from sold2_ros.runtime.forks import cache_per_process
 
 MAX_WORKERS = 8  # Each holds a frame's memory. Any further cores are shared among them.
 ITEMS_AHEAD_PER_WORKER = 3  # Some items need no work, and a worker should not go idle on them.
-WORKER_NAME = "parallel_map"
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 _pool_creation = threading.Lock()
+_is_worker = ContextVar("is_worker", default=False)  # Each thread has its own value.
 
 
 def parallel_map(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """As `map`, reading a few items ahead. If reading fails, the results for the earlier items still come first."""
     threads = torch.get_num_threads()
-    is_nested = threading.current_thread().name.startswith(WORKER_NAME)  # The cores are shared out already.
-    workers = 1 if is_nested else min(threads, MAX_WORKERS)
+    workers = 1 if _is_worker.get() else min(threads, MAX_WORKERS)  # A worker's cores are shared out already.
     reader = _Reader(items)
     later_items = iter(reader)
     first_items = list(islice(later_items, workers))
@@ -73,7 +73,7 @@ def _results_in_order(futures: Iterator["Future[Result]"], ahead: int) -> Iterat
 @cache_per_process
 def _pool(workers: int, threads: int) -> ThreadPoolExecutor:
     """Workers that divide torch's `threads` among them."""
-    pool = ThreadPoolExecutor(workers, thread_name_prefix=WORKER_NAME)
+    pool = ThreadPoolExecutor(workers, thread_name_prefix="parallel_map", initializer=_is_worker.set, initargs=(True,))
     all_have_started = threading.Barrier(workers)
 
     def limit_own_threads() -> None:

@@ -9,6 +9,7 @@ Where the ridge of a long line ends, the walk tries one leap ahead, because othe
 """
 
 import math
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -44,8 +45,6 @@ from sold2_ros.lines.detection.line_fit import (
 from sold2_ros.lines.detection.seeds import find_seeds, ridge_slope, site_of
 from sold2_ros.lines.settings import Settings
 
-Seed = tuple[bool, int, int]  # Whether its line is steep, and its (u, v).
-
 SCANLINE_SPACINGS = (101, 29, 7)  # With no common factor, so that no regular pattern hides from them all.
 SEED_STIFFNESS = f32(3)
 MAX_DRIFT = f32(0.65)  # Pixels off the fitted line.
@@ -58,6 +57,16 @@ MIN_SPAN_TO_LEAP = 80  # Steps. A shorter line points too vaguely.
 LEAP = 8  # Steps. A longer one finds more edges whole, but their ends are less repeatable.
 MIN_LANDING = 8  # Steps of ridge beyond a leap, which show that the line goes on.
 NOWHERE = f32(-1000)
+
+
+class Walk(NamedTuple):
+    """One way along a ridge from its seed."""
+
+    steep: bool
+    seed_u: int
+    seed_v: int
+    direction: int  # Along u: 1 or -1.
+    threshold: float  # The height under which the ridge ends.
 
 
 def trace_ridges(heatmap: Tensor, settings: Settings, capacity: int | None = None) -> tuple[Tensor, Tensor]:
@@ -91,13 +100,12 @@ def _walk(
         store(candidates, index, False, NOWHERE, NOWHERE, NOWHERE, NOWHERE)
         strengths[index] = 0
         return
-    seed = site_of(seeds[index], heatmap.shape[1], spacing)
-    steep, seed_u, seed_v = seed
+    steep, seed_u, seed_v = site_of(seeds[index], heatmap.shape[1], spacing)
     v, height = crest_near(heatmap, steep, seed_u, f32(seed_v))
     fit = with_slope(EMPTY_FIT, ridge_slope(heatmap, steep, seed_u, seed_v), SEED_STIFFNESS)
     fit = with_point(fit, f32(0), v - f32(seed_v), height)
-    fit, ahead = _follow(heatmap, seed, 1, fit, 1, threshold, walked)
-    fit, behind = _follow(heatmap, seed, -1, fit, 1 + ahead, threshold, walked)
+    fit, ahead = _follow(heatmap, walked, Walk(steep, seed_u, seed_v, 1, threshold), fit, 1)
+    fit, behind = _follow(heatmap, walked, Walk(steep, seed_u, seed_v, -1, threshold), fit, 1 + ahead)
     intercept, slope = solved(fit)
     v = f32(seed_v) + intercept
     first_v, last_v = v - slope * f32(behind), v + slope * f32(ahead)
@@ -106,9 +114,7 @@ def _walk(
 
 
 @scalar
-def _follow(
-    heatmap: Array, seed: Seed, direction: int, fit: Fit, points: int, threshold: float, walked: Array
-) -> tuple[Fit, int]:
+def _follow(heatmap: Array, walked: Array, walk: Walk, fit: Fit, points: int) -> tuple[Fit, int]:
     """Walks one way from the seed, until it advances too little.
 
     `fit` is measured from the seed and spans `points` pixels. Returns the grown fit, and the last step that hit.
@@ -118,7 +124,7 @@ def _follow(
     while True:
         span = points + reached
         # A leap may yet fail, and what lies there is then another line. So it marks nothing as walked.
-        new_points, advance = _stride(heatmap, seed, direction, reached + leap, fit, span, threshold, walked, leap == 0)
+        new_points, advance = _stride(heatmap, walked, walk, fit, span, reached + leap, leap == 0)
         if leap > 0 and advance < MIN_LANDING:
             return fit, reached
         if advance > 0:
@@ -133,21 +139,13 @@ def _follow(
 
 @scalar
 def _stride(
-    heatmap: Array,
-    seed: Seed,
-    direction: int,
-    start: int,
-    fit: Fit,
-    span: int,
-    threshold: float,
-    walked: Array,
-    should_mark: bool,
+    heatmap: Array, walked: Array, walk: Walk, fit: Fit, span: int, start: int, should_mark: bool
 ) -> tuple[Fit, int]:
     """Looks for the ridge at the steps after `start`, until two in a row miss it.
 
     Returns the points that this lane found, and the last step at which any lane hit.
     """
-    steep, seed_u, seed_v = seed
+    steep, seed_u, seed_v, direction, threshold = walk
     steps = min(max(span // LENGTH_PER_STRIDE, MIN_STRIDE), WARP_SIZE)
     intercept, slope = solved(fit)
     min_height = max(threshold, MIN_SHARE_OF_MEAN * total_weight(fit) / f32(span))
