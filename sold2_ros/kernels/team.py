@@ -3,6 +3,7 @@
 A `ThreadPoolExecutor` would make a future for each launch, which costs a twentieth of a frame's time.
 """
 
+import atexit
 import threading
 import weakref
 from collections.abc import Callable
@@ -15,6 +16,7 @@ from sold2_ros.runtime.forks import cache_per_process
 CACHE_LINE = 16  # In counters. Two that are this far apart are never in the same line of the cache.
 
 Job = Callable[[int], None]  # It is given the number of the thread that runs it.
+_inbox_by_helper: "weakref.WeakKeyDictionary[threading.Thread, SimpleQueue[Job | None]]" = weakref.WeakKeyDictionary()
 
 
 class Team:
@@ -25,7 +27,9 @@ class Team:
         self.launches = np.zeros(CACHE_LINE, np.int64)
         self._inboxes: list[SimpleQueue[Job | None]] = [SimpleQueue() for _ in range(1, size)]
         for number, inbox in enumerate(self._inboxes, 1):
-            threading.Thread(target=_help, args=(number, inbox), name=f"kernel_{number}", daemon=True).start()
+            helper = threading.Thread(target=_help, args=(number, inbox), name=f"kernel_{number}", daemon=True)
+            helper.start()
+            _inbox_by_helper[helper] = inbox
             weakref.finalize(self, inbox.put, None)
 
     def hand_out(self, job: Job) -> None:
@@ -53,3 +57,11 @@ def _help(number: int, inbox: "SimpleQueue[Job | None]") -> None:
     while (job := inbox.get()) is not None:
         job(number)
         del job  # It holds the frame's arrays.
+
+
+@atexit.register
+def _end_helpers() -> None:
+    """A helper that is still freeing a tensor when Python shuts down would abort the process."""
+    for helper, inbox in list(_inbox_by_helper.items()):
+        inbox.put(None)
+        helper.join()

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from queue import SimpleQueue
@@ -55,3 +57,23 @@ def test_a_helpers_failure_reaches_the_caller(two_threads):
     sizes = torch.tensor([3, 4])
     _allocate[2](sizes)
     assert sizes.tolist() == [3, 4]
+
+
+EXIT_DURING_A_JOB = """
+import time
+import torch
+from sold2_ros.kernels.team import own_team
+
+def free_tensors(_):
+    end = time.monotonic() + 1
+    while time.monotonic() < end:
+        torch.zeros(100_000).numpy()
+
+own_team(2).hand_out(free_tensors)
+time.sleep(0.1)
+"""
+
+
+def test_a_program_exits_cleanly_while_a_helper_frees_tensors():
+    process = subprocess.run([sys.executable, "-c", EXIT_DURING_A_JOB], capture_output=True, text=True, timeout=60)
+    assert (process.returncode, process.stderr) == (0, "")
