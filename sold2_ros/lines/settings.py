@@ -37,8 +37,8 @@ class Settings(Checked):
     candidates: str = setting(
         "ridge", "Follow the heatmap's ridges, or try every pair of junctions.", choices=("ridge", "pairs")
     )
-    seed_threshold: float = setting(0.27, "Ridge: the heatmap value at which a line may start.", (0.01, 1))
-    ridge_threshold: float = setting(0.27, "Ridge: the heatmap value under which a line ends.", (0.01, 1))
+    seed_threshold: float = setting(0.28, "Ridge: the heatmap value at which a line may start.", (0.01, 1))
+    ridge_threshold: float = setting(0.28, "Ridge: the heatmap value under which a line ends.", (0.01, 1))
     anchor_radius: int = setting(
         7, "Ridge: how far an end first looks for a junction. From there it looks 1.5 times as far.", (0, 16)
     )

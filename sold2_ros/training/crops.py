@@ -28,7 +28,7 @@ from sold2_ros.training.twin_views import CROP, twin_views
 
 Labelled = tuple[NDArray[np.uint8], NDArray[np.float32]]  # A grey picture and its (N, 2, 2) segments.
 
-SHAPES_SHARE = 0.12
+SHAPES_SHARE = 0.2
 RIDGE_WIDTH = f32(0.85)  # The network repeats its lines better with narrow ridges.
 
 # All pictures share one array of pixels and one of segments. These are the columns of the table that locates each.
@@ -41,6 +41,8 @@ class Batch(NamedTuple):
     images: Tensor  # (B, 1, CROP, CROP)
     targets: Tensor  # (B, 2, CROP, CROP)
     to_twin: Tensor  # (B, 2, 3): the affine map from a crop's pixels to its twin's.
+    noise: Tensor  # (B,): in grey levels, at full brightness.
+    is_blank: Tensor  # (B,): whether a crop's picture has no lines.
 
 
 class Crops:
@@ -71,13 +73,14 @@ class Crops:
         images = torch.zeros(count, 1, CROP, CROP, device=self._device)
         _cut[count * CROP](self._pixels, layouts_on_device, self._affine_on_device(to_picture), images)
         is_blank = layouts[:, FIRST_SEGMENT] == layouts[:, SEGMENTS_END]
-        images = degraded(images, is_blank, rng)
+        images, noise = degraded(images, is_blank, rng)
 
         targets = torch.zeros(count, 2, CROP, CROP, device=self._device)
         _draw_labels[count](self._segments, layouts_on_device, self._affine_on_device(to_crop), targets)
 
         twins = np.arange(count).reshape(pairs, 2)[:, ::-1].ravel()  # 1, 0, 3, 2, ...
-        return Batch(images, targets, self._affine_on_device(to_crop[twins] @ to_picture))
+        to_twin = self._affine_on_device(to_crop[twins] @ to_picture)
+        return Batch(images, targets, to_twin, self._on_device(noise.astype(np.float32)), self._on_device(is_blank))
 
     def _choose_pictures(self, count: int, rng: np.random.Generator) -> NDArray[np.int64]:
         """Rows of the layout table, in which the photos come first."""

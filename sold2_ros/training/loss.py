@@ -7,8 +7,11 @@ from torch.nn import functional
 from sold2_ros.training.crops import Batch
 from sold2_ros.training.twin_views import CROP
 
-SHARPENING = 1.25
-PIVOT = -0.8  # The heatmap's logit where a line begins.
+JUNCTION_SHARPENING, HEATMAP_SHARPENING = 1.2, 1.25
+JUNCTION_PIVOT, HEATMAP_PIVOT = -1.5, -0.8  # The logits at which a junction and a line begin.
+NOISE_BONUS = 0.8  # What the heatmap's logit gains in a noisy crop.
+CLEAN_NOISE, FULL_NOISE = 3.0, 10.0  # Grey levels. The bonus grows from nothing to all of it between them.
+BLANK_PENALTY = 0.5  # What it loses where there is nothing to find.
 RIM = 4  # Pixels. A twin sees too little round its own rim to be a teacher there.
 
 
@@ -17,6 +20,7 @@ def map_loss(logits: Tensor, batch: Batch, consistency: float) -> Tensor:
 
     Repeatable lines matter more than agreeing with a label that the network cannot predict.
     """
+    logits = _without_bonus(logits, batch)
     twin_maps, is_seen_by_twin = _warped_from_twins(_sharpened_maps(logits.detach()), batch.to_twin)
     twin_share = consistency * is_seen_by_twin
     # Cross-entropy is linear in its target, so one call on a blend of the two targets gives both terms.
@@ -26,10 +30,22 @@ def map_loss(logits: Tensor, batch: Batch, consistency: float) -> Tensor:
     return functional.binary_cross_entropy_with_logits(logits, blended_targets, weights)
 
 
+def _without_bonus(logits: Tensor, batch: Batch) -> Tensor:
+    """Takes a bonus off the heatmaps of noisy crops, so that the network learns to add it.
+
+    Noise makes a network less sure of every line. With the same thresholds, it would drop many that it still sees.
+    A blank crop has a penalty instead, so that the bonus makes no lines of noise alone.
+    """
+    share = ((batch.noise - CLEAN_NOISE) / (FULL_NOISE - CLEAN_NOISE)).clamp(0, 1)
+    bonus = torch.where(batch.is_blank, -BLANK_PENALTY, NOISE_BONUS * share)
+    junction_logits, heatmap_logits = logits.unbind(1)
+    return torch.stack([junction_logits, heatmap_logits - bonus[:, None, None]], dim=1)
+
+
 def _sharpened_maps(logits: Tensor) -> Tensor:
-    """Probabilities, with the heatmap pushed a little away from PIVOT, so that fewer lines are borderline."""
-    junction_logits = logits[:, 0]
-    heatmap_logits = PIVOT + SHARPENING * (logits[:, 1] - PIVOT)
+    """Probabilities, pushed a little away from the pivots, so that fewer lines and ends are borderline."""
+    junction_logits = JUNCTION_PIVOT + JUNCTION_SHARPENING * (logits[:, 0] - JUNCTION_PIVOT)
+    heatmap_logits = HEATMAP_PIVOT + HEATMAP_SHARPENING * (logits[:, 1] - HEATMAP_PIVOT)
     return torch.stack([junction_logits, heatmap_logits], dim=1).sigmoid_()
 
 

@@ -1,6 +1,6 @@
 """Generated pictures with exact labels. They teach true corners, and that shading and noise hold no line."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -9,49 +9,64 @@ from numpy.typing import NDArray
 SIDE = 256
 OVERSAMPLING = 4
 FRACTION_BITS = 4  # OpenCV takes sub-pixel corners as fixed-point numbers.
-BLANK_SHARE = 0.5
-POLYGON_COUNTS = (2, 10)
+BLANK_SHARE = 0.4
+POLYGON_COUNTS = (1, 9)
 CORNER_COUNTS = [3, 4, 4, 4]
 RADII = (15, 100)  # Pixels.
 CORNER_JITTER = 0.2  # As a share of the angle between corners.
-BAR_SHARE = 0.25
-BAR_WIDTHS = (2.5, 8)  # Pixels.
+BAR_SHARE = 0.65
+BAR_LENGTHS = (30, 500)  # Pixels.
+BAR_WIDTHS = (0.8, 6)  # Pixels.
+MIN_OUTLINE_WIDTH = 2.5  # Pixels. A thinner bar's gradient peaks this far apart too.
+LEVEL_SHARE = 0.85  # Of the bars. They teach that not every thin level line is a sensor's stripe.
 MIN_CONTRAST = 16
 GREYS = np.arange(30, 230, MIN_CONTRAST)
 MAX_SHADING = 30  # Grey levels.
+SHADED_SHARE = 0.4  # Of the pictures with shapes. The others are as flat as a screen or a denoised wall.
 MIN_LENGTH = 6  # Pixels, of an edge's visible part.
 EDGE_STEP = 0.25  # Pixels, between the points at which an edge's visibility is tested.
 
 Points = NDArray[np.float64]
 
 
+class Shape(NamedTuple):
+    painted: Points
+    outline: Points  # Where its lines should be found.
+
+
 def shapes_picture(rng: np.random.Generator) -> tuple[NDArray[np.uint8], NDArray[np.float32]]:
     """Overlapping polygons under soft shading, or the shading alone, and the visible parts of their edges."""
     count = 0 if rng.random() < BLANK_SHARE else rng.integers(*POLYGON_COUNTS)
     greys = rng.permutation(GREYS).tolist()
-    polygons = [_random_bar(rng) if rng.random() < BAR_SHARE else _random_polygon(rng) for _ in range(count)]
-    picture = _painted(polygons, greys) + _random_shading(rng)
-    return picture.round().clip(0, 255).astype(np.uint8), _visible_edges(polygons)
+    shapes = [_random_bar(rng) if rng.random() < BAR_SHARE else _random_polygon(rng) for _ in range(count)]
+    picture = _painted([shape.painted for shape in shapes], greys)
+    if not shapes or rng.random() < SHADED_SHARE:
+        picture = picture + _random_shading(rng)
+    return picture.round().clip(0, 255).astype(np.uint8), _visible_edges([shape.outline for shape in shapes])
 
 
-def _random_polygon(rng: np.random.Generator) -> Points:
+def _random_polygon(rng: np.random.Generator) -> Shape:
     """A convex triangle or quadrilateral, its corners on an ellipse in order of rising angle."""
     count = rng.choice(CORNER_COUNTS)
     jitter = rng.uniform(-CORNER_JITTER, CORNER_JITTER, count)
     angles = (np.arange(count) + jitter) * 2 * np.pi / count + rng.uniform(0, np.pi)
     corners = np.column_stack([np.cos(angles), np.sin(angles)]) * rng.uniform(*RADII, 2)
-    return _placed(corners, rng)
+    return _placed(Shape(corners, corners), rng.uniform(0, 360), rng)
 
 
-def _random_bar(rng: np.random.Generator) -> Points:
-    half_sides = rng.uniform(*RADII), rng.uniform(*BAR_WIDTHS) / 2
-    return _placed(np.array([[1, 1], [-1, 1], [-1, -1], [1, -1]]) * half_sides, rng)
+def _random_bar(rng: np.random.Generator) -> Shape:
+    length = rng.uniform(*BAR_LENGTHS)
+    width = np.exp(rng.uniform(*np.log(BAR_WIDTHS)))
+    square = np.array([[1, 1], [-1, 1], [-1, -1], [1, -1]]) / 2
+    bar = Shape(square * (length, width), square * (length, max(width, MIN_OUTLINE_WIDTH)))
+    angle = 0 if rng.random() < LEVEL_SHARE else rng.uniform(0, 360)
+    return _placed(bar, angle, rng)
 
 
-def _placed(corners: Points, rng: np.random.Generator) -> Points:
-    rotation = cv2.getRotationMatrix2D((0, 0), rng.uniform(0, 360), 1)[:, :2]
+def _placed(shape: Shape, angle: float, rng: np.random.Generator) -> Shape:
+    rotation = cv2.getRotationMatrix2D((0, 0), angle, 1)[:, :2]
     centre = rng.uniform(0, SIDE, 2)
-    return corners @ rotation.T + centre
+    return Shape(*(corners @ rotation.T + centre for corners in shape))
 
 
 def _painted(polygons: list[Points], greys: list[int]) -> NDArray[Any]:

@@ -12,9 +12,11 @@ MIDDLE = (CROP - 1) / 2
 # Cameras are mostly held upright, so lines near the pixel grid's axes deserve more than their share.
 ANY_ANGLE_SHARE = 0.3
 UPRIGHT_SIGMA = 1.5  # Degrees.
+LEVEL_SHARE = 0.4  # Of the upright crops. Or else only a sensor's stripes would be exactly level.
 LOG_STRETCHES = (-0.1, 0.1)
 LOG_ZOOMS = (-0.25, 0.25)
-TWIN_LOG_ZOOMS = (-0.15, 0.15)
+TWIN_LOG_ZOOMS = (-0.25, 0.25)
+TWIN_LOG_SLANTS = (-0.12, 0.12)  # A surface that is seen from aside is foreshortened.
 TWIN_SHIFTS = (-4, 4)  # Pixels.
 
 
@@ -31,7 +33,7 @@ def _random_view(width: int, height: int, rng: np.random.Generator) -> NDArray[n
     stretch = np.exp(rng.uniform(*LOG_STRETCHES, 2))
     stretch[0] *= rng.choice([-1, 1])  # Half the crops are mirrored.
     zoom = np.exp(rng.uniform(*LOG_ZOOMS))
-    linear = cv2.getRotationMatrix2D((0, 0), angle, zoom)[:, :2] @ np.diag(stretch)
+    linear = zoom * _rotation(angle) @ np.diag(stretch)
 
     picture_middle = (np.array([width, height]) - 1) / 2
     half_footprint = np.abs(np.linalg.inv(linear)).sum(axis=1) * CROP / 2
@@ -44,12 +46,19 @@ def _random_angle(rng: np.random.Generator) -> float:
     if rng.random() < ANY_ANGLE_SHARE:
         return rng.uniform(0, 360)
     quarter_turns = int(rng.integers(4))
-    return 90 * quarter_turns + rng.normal(0, UPRIGHT_SIGMA)
+    tilt = 0 if rng.random() < LEVEL_SHARE else rng.normal(0, UPRIGHT_SIGMA)
+    return 90 * quarter_turns + tilt
 
 
 def _random_change(rng: np.random.Generator) -> NDArray[np.float64]:
-    angle = rng.uniform(0, 360)
+    """A stretch along any axis, a turn and a zoom, all about the crop's middle, and then a shift."""
+    to_axis, turn = map(_rotation, rng.uniform(0, 360, 2))
+    slant = np.exp(rng.uniform(*TWIN_LOG_SLANTS))
     zoom = np.exp(rng.uniform(*TWIN_LOG_ZOOMS))
-    change = affine_homography(cv2.getRotationMatrix2D((MIDDLE, MIDDLE), angle, zoom))
-    change[:2, 2] += rng.uniform(*TWIN_SHIFTS, 2)
-    return change
+    linear = zoom * turn @ np.diag([slant, 1 / slant]) @ to_axis
+    shift = MIDDLE - linear @ (MIDDLE, MIDDLE) + rng.uniform(*TWIN_SHIFTS, 2)
+    return affine_homography(np.column_stack([linear, shift]))
+
+
+def _rotation(degrees: float) -> NDArray[np.float64]:
+    return np.asarray(cv2.getRotationMatrix2D((0, 0), degrees, 1)[:, :2], np.float64)

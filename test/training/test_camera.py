@@ -22,7 +22,7 @@ def test_the_rounded_blocks_are_libjpegs():
 def test_no_fault_moves_an_edge(axis):
     images = torch.full((240, 1, 128, 128), 0.4)
     images.narrow(axis, 64, 64).fill_(0.6)
-    seen = degraded(images, np.zeros(240, bool), np.random.default_rng(0))
+    seen, _ = degraded(images, np.zeros(240, bool), np.random.default_rng(0))
     torch.testing.assert_close(seen * 255, (seen * 255).round())
     profiles = seen.mean(dim=5 - axis)[:, 0, 54:74]
     profiles = (profiles - profiles[:, :1]) / (profiles[:, -1:] - profiles[:, :1])

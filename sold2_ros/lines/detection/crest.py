@@ -9,7 +9,7 @@ from sold2_ros.kernels import Array, f32, floor, scalar, unsigned
 Triple = tuple[float, float, float]
 
 # A crest's curvature over its height. A flatter top is a ripple along another ridge, and would grow into a rung.
-MIN_SHARPNESS = f32(0.2)
+MIN_SHARPNESS = f32(0.08)
 
 
 @scalar

@@ -46,16 +46,15 @@ from sold2_ros.lines.detection.seeds import find_seeds, ridge_slope, site_of
 from sold2_ros.lines.settings import Settings
 
 SCANLINE_SPACINGS = (101, 29, 7)  # With no common factor, so that no regular pattern hides from them all.
-SEED_STIFFNESS = f32(3)
+SEED_STIFFNESS = f32(1.5)
 MAX_DRIFT = f32(0.65)  # Pixels off the fitted line.
 DRIFT_PER_LENGTH = f32(0.005)  # A long edge may drift further, because any lens bends it a little.
-MIN_SHARE_OF_MEAN = f32(0.4)
+MIN_SHARE_OF_MEAN = f32(0.5)
 MIN_STRIDE = 4  # Steps. The seed's own slope holds this far.
 LENGTH_PER_STRIDE = 2  # Beyond MIN_STRIDE, a stride is at most half of the line's length so far.
-MIN_ADVANCE = 2  # Steps in a stride. With fewer, the walk would creep along a ridge that has all but ended.
 MIN_SPAN_TO_LEAP = 80  # Steps. A shorter line points too vaguely.
 LEAP = 8  # Steps. A longer one finds more edges whole, but their ends are less repeatable.
-MIN_LANDING = 8  # Steps of ridge beyond a leap, which show that the line goes on.
+MIN_LANDING = 16  # Steps of ridge beyond a leap, which show that the line goes on.
 NOWHERE = f32(-1000)
 
 
@@ -115,7 +114,7 @@ def _walk(
 
 @scalar
 def _follow(heatmap: Array, walked: Array, walk: Walk, fit: Fit, points: int) -> tuple[Fit, int]:
-    """Walks one way from the seed, until it advances too little.
+    """Walks one way from the seed, until a stride finds no more of the ridge.
 
     `fit` is measured from the seed and spans `points` pixels. Returns the grown fit, and the last step that hit.
     """
@@ -130,11 +129,11 @@ def _follow(heatmap: Array, walked: Array, walk: Walk, fit: Fit, points: int) ->
         if advance > 0:
             fit = merged(fit, merged_over_warp(new_points))
             reached += leap + advance
-        leap = 0
-        if advance < MIN_ADVANCE:
-            if span < MIN_SPAN_TO_LEAP:
-                return fit, reached
+            leap = 0
+        elif span >= MIN_SPAN_TO_LEAP:
             leap = LEAP
+        else:
+            return fit, reached
 
 
 @scalar

@@ -7,6 +7,8 @@ from torch.nn import functional
 
 from sold2_ros.training.camera.draws import Draws
 
+Noise = NDArray[np.float64]  # For each crop, in the grey levels that it would have at full brightness.
+
 # A pair is a range to draw from.
 DIM_GAINS = (0.15, 0.6)
 USUAL_GAINS = (0.6, 1.1)
@@ -25,7 +27,7 @@ BLANK_NOISE = (4.5, 100)  # Where there is nothing to find, no strength of noise
 BLANK_NOISE_CHANCE = 0.25
 STRIPE_NOISE = (0.2, 2)
 STRIPE_CHANCE = 0.04  # For rows, and again for columns.
-BLANK_STRIPE_CHANCE = 0.25
+BLANK_STRIPE_CHANCE = 0.3
 
 MOSAIC_CHANCE = 0.2
 COLOUR_CAST = 0.15  # How far the four filters' responses differ.
@@ -36,7 +38,9 @@ SHARPENING_CHANCE = 0.15
 SHARPENING_AMOUNTS = (0.3, 1.5)
 
 
-def sensed(images: Tensor, is_dim: NDArray[np.bool_], is_blank: NDArray[np.bool_], draws: Draws) -> Tensor:
+def sensed(
+    images: Tensor, is_dim: NDArray[np.bool_], is_blank: NDArray[np.bool_], draws: Draws
+) -> tuple[Tensor, Noise]:
     white = np.where(is_dim, draws.uniform(DIM_GAINS), draws.uniform(USUAL_GAINS))
     gamma = np.where(draws.chance(LINEAR_CHANCE), 1, draws.uniform(GAMMAS))
     has_mosaic = draws.chance(MOSAIC_CHANCE)
@@ -49,7 +53,7 @@ def sensed(images: Tensor, is_dim: NDArray[np.bool_], is_blank: NDArray[np.bool_
     demosaiced = raw.lerp(_smoothed(raw), draws.per_crop(has_mosaic))
     greys = 255 * _power(demosaiced, 1 / gamma, draws)
     greys = _with_stripes(greys, is_blank, draws)
-    return _sharpened(_denoised(greys, noise, draws), draws)
+    return _sharpened(_denoised(greys, noise, draws), draws), noise / white
 
 
 def _noise_levels(is_dim: NDArray[np.bool_], is_blank: NDArray[np.bool_], draws: Draws) -> NDArray[np.float64]:
