@@ -12,7 +12,7 @@ from sold2_ros.lines.images.working_image import as_uint8
 from sold2_ros.messages.cdr import STORE
 from sold2_ros.messages.point_cloud import FLOAT32, FLOAT64
 
-if TYPE_CHECKING:  # It would bring Numba into the matching node.
+if TYPE_CHECKING:  # At run time, this import would bring Numba into the matching node.
     from sold2_ros.geometry.camera import Camera
 
 # By NumPy's name for the sample, and the number of channels.

@@ -29,5 +29,5 @@ def has_large_sockets() -> bool:
 
 
 def _are_transports_chosen() -> bool:
-    """By the user. Humble keeps to localhost through its own UDP transport, so another would reach the network."""
+    """Whether the user has chosen them. On Humble, a second UDP transport would defeat ROS_LOCALHOST_ONLY."""
     return "FASTDDS_BUILTIN_TRANSPORTS" in os.environ or os.environ.get("ROS_LOCALHOST_ONLY") == "1"

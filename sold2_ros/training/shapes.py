@@ -6,6 +6,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from sold2_ros.training.twin_views import rotation_matrix
+
 SIDE = 256
 OVERSAMPLING = 4
 FRACTION_BITS = 4  # OpenCV takes sub-pixel corners as fixed-point numbers.
@@ -64,9 +66,9 @@ def _random_bar(rng: np.random.Generator) -> Shape:
 
 
 def _placed(shape: Shape, angle: float, rng: np.random.Generator) -> Shape:
-    rotation = cv2.getRotationMatrix2D((0, 0), angle, 1)[:, :2]
+    rotation = rotation_matrix(angle)
     centre = rng.uniform(0, SIDE, 2)
-    return Shape(*(corners @ rotation.T + centre for corners in shape))
+    return Shape(shape.painted @ rotation.T + centre, shape.outline @ rotation.T + centre)
 
 
 def _painted(polygons: list[Points], greys: list[int]) -> NDArray[Any]:

@@ -33,7 +33,7 @@ def _random_view(width: int, height: int, rng: np.random.Generator) -> NDArray[n
     stretch = np.exp(rng.uniform(*LOG_STRETCHES, 2))
     stretch[0] *= rng.choice([-1, 1])  # Half the crops are mirrored.
     zoom = np.exp(rng.uniform(*LOG_ZOOMS))
-    linear = zoom * _rotation(angle) @ np.diag(stretch)
+    linear = zoom * rotation_matrix(angle) @ np.diag(stretch)
 
     picture_middle = (np.array([width, height]) - 1) / 2
     half_footprint = np.abs(np.linalg.inv(linear)).sum(axis=1) * CROP / 2
@@ -52,7 +52,8 @@ def _random_angle(rng: np.random.Generator) -> float:
 
 def _random_change(rng: np.random.Generator) -> NDArray[np.float64]:
     """A stretch along any axis, a turn and a zoom, all about the crop's middle, and then a shift."""
-    to_axis, turn = map(_rotation, rng.uniform(0, 360, 2))
+    to_axis = rotation_matrix(rng.uniform(0, 360))
+    turn = rotation_matrix(rng.uniform(0, 360))
     slant = np.exp(rng.uniform(*TWIN_LOG_SLANTS))
     zoom = np.exp(rng.uniform(*TWIN_LOG_ZOOMS))
     linear = zoom * turn @ np.diag([slant, 1 / slant]) @ to_axis
@@ -60,5 +61,6 @@ def _random_change(rng: np.random.Generator) -> NDArray[np.float64]:
     return affine_homography(np.column_stack([linear, shift]))
 
 
-def _rotation(degrees: float) -> NDArray[np.float64]:
+def rotation_matrix(degrees: float) -> NDArray[np.float64]:
+    """(2, 2), anticlockwise on the image as it is shown."""
     return np.asarray(cv2.getRotationMatrix2D((0, 0), degrees, 1)[:, :2], np.float64)

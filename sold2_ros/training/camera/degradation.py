@@ -10,6 +10,7 @@ from sold2_ros.training.camera.compression import compressed
 from sold2_ros.training.camera.draws import Draws
 from sold2_ros.training.camera.optics import blurred
 from sold2_ros.training.camera.sensor import Noise, sensed
+from sold2_ros.training.twin_views import rotation_matrix
 
 DIM_CHANCE = 0.44
 ENLARGED_ONE_IN = 6
@@ -31,7 +32,8 @@ def degraded(images: Tensor, is_blank: NDArray[np.bool_], rng: np.random.Generat
         small = _resized(images[enlarged], int(rng.choice(SMALL_SIDES)))
         small, noise[enlarged] = _photographed(small, is_blank[enlarged], rng)
         seen[enlarged] = _resized(small, crop_side)
-    for crop in np.flatnonzero(is_blank & (rng.random(len(images)) < UNDISTORTED_CHANCE)):
+    is_undistorted = is_blank & (rng.random(len(images)) < UNDISTORTED_CHANCE)
+    for crop in np.flatnonzero(is_undistorted):
         seen[crop] = _stretched(seen[crop], rng)
     return _in_eight_bits(seen).div_(255), noise
 
@@ -46,10 +48,10 @@ def _photographed(images: Tensor, is_blank: NDArray[np.bool_], rng: np.random.Ge
 
 
 def _stretched(image: Tensor, rng: np.random.Generator) -> Tensor:
-    """The middle of a crop, with its noise drawn out into streaks, as undistorting does. This would move any line."""
-    angle = rng.uniform(0, np.pi)
-    turn = np.array([[np.cos(angle), -np.sin(angle), 0], [np.sin(angle), np.cos(angle), 0]])
-    to_source = turn / rng.uniform(*UNDISTORTED_ZOOMS, (2, 1))
+    """The middle of a crop, with its noise stretched as by undistorting. Only for blank crops: it would move lines."""
+    turn = rotation_matrix(-rng.uniform(0, 180))
+    zooms = rng.uniform(*UNDISTORTED_ZOOMS, (2, 1))
+    to_source = np.column_stack([turn / zooms, (0, 0)])
     grid = functional.affine_grid(torch.from_numpy(to_source[None]).to(image), [1, *image.shape], align_corners=False)
     return functional.grid_sample(image[None], grid, padding_mode="reflection", align_corners=False)[0]
 
