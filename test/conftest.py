@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
+import torch
 
 from sold2_ros import LineDetector
 
@@ -27,3 +28,11 @@ def data():
     if not os.environ.get("SOLD2_TEST_DATA"):
         pytest.skip("SOLD2_TEST_DATA is not set")
     return Path(os.environ["SOLD2_TEST_DATA"])
+
+
+@pytest.fixture
+def use_threads():
+    """Sets how many threads torch and the kernels have, until the test ends."""
+    threads = torch.get_num_threads()
+    yield torch.set_num_threads
+    torch.set_num_threads(threads)

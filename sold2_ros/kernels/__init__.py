@@ -20,8 +20,8 @@ from sold2_ros.kernels.parameters import (
     Float4d,
     Int1d,
     Int2d,
+    Word1d,
     Word2d,
-    Word3d,
 )
 from sold2_ros.kernels.scalars import ceil, f32, first_at_least, floor, i32, scalar, summing, unsigned
 from sold2_ros.kernels.warps import WARP_SIZE, ballot, barrier, lane_range, warp_max, warp_sum
@@ -41,8 +41,8 @@ __all__ = [
     "Float4d",
     "Int1d",
     "Int2d",
+    "Word1d",
     "Word2d",
-    "Word3d",
     "ballot",
     "barrier",
     "ceil",

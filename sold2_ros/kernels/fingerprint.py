@@ -27,7 +27,7 @@ def _ingredients(function: Callable[..., Any], visited: set[Callable[..., Any]])
     visited.add(function)
     yield source_of(function)
     for name in sorted(function.__globals__.keys() & _names_in(function.__code__)):
-        value = function.__globals__[name]
+        value = inspect.unwrap(function.__globals__[name])  # An intrinsic wraps the function that defines it.
         if inspect.isfunction(value):
             if value not in visited:
                 yield from _ingredients(value, visited)

@@ -3,11 +3,10 @@
 from collections.abc import Callable
 from functools import partial
 
-from torch import Tensor
-
+from sold2_ros.kernels.arrays import is_on_cpu
 from sold2_ros.kernels.cpu import CpuKernel
 from sold2_ros.kernels.cuda import CudaKernel
-from sold2_ros.kernels.parameters import parameter_types
+from sold2_ros.kernels.parameters import Array, parameter_types
 from sold2_ros.kernels.scalars import scalar
 from sold2_ros.kernels.warps import WARP_SIZE
 
@@ -29,10 +28,10 @@ class Kernel:
     def __getitem__(self, count: int) -> Callable[..., None]:
         return partial(self.launch, count)
 
-    def launch(self, count: int, first: Tensor, *others: Tensor | float) -> None:
+    def launch(self, count: int, first: Array, *others: Array | float) -> None:
         if count == 0:
             return
-        if first.is_cpu:
+        if is_on_cpu(first):
             self.on_cpu.launch(count, (first, *others))
         else:
             self.on_cuda.launch(count, (first, *others), first.device)

@@ -8,13 +8,13 @@ import torch
 
 
 class ArrayType(NamedTuple):
-    """A C-contiguous tensor."""
+    """A C-contiguous array."""
 
     dtype: torch.dtype
     ndim: int
 
 
-Array = Any  # For helper functions, whose types follow from their callers'.
+Array = Any  # NumPy's or torch's: see `arrays.py`. In a helper function, its type follows from the caller's.
 Bool1d = Annotated[Any, ArrayType(torch.bool, 1)]
 Bool2d = Annotated[Any, ArrayType(torch.bool, 2)]
 Bool3d = Annotated[Any, ArrayType(torch.bool, 3)]
@@ -27,8 +27,8 @@ Float3d = Annotated[Any, ArrayType(torch.float32, 3)]
 Float4d = Annotated[Any, ArrayType(torch.float32, 4)]
 Int1d = Annotated[Any, ArrayType(torch.int64, 1)]
 Int2d = Annotated[Any, ArrayType(torch.int64, 2)]
+Word1d = Annotated[Any, ArrayType(torch.int32, 1)]
 Word2d = Annotated[Any, ArrayType(torch.int32, 2)]
-Word3d = Annotated[Any, ArrayType(torch.int32, 3)]
 
 ParameterType = ArrayType | type[int] | type[float]
 

@@ -8,20 +8,22 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from torch import Tensor
 
 from sold2_ros.geometry.camera import Camera, warm_up_lenses
+from sold2_ros.kernels.arrays import on_host
 from sold2_ros.kernels.capture import CapturedWork
 from sold2_ros.lines.detection.graphs import GraphCache
 from sold2_ros.lines.detection.pipeline import run_stages
 from sold2_ros.lines.detection.trial import PRESETS, prove_gpu, trial_maps, trial_picture
+from sold2_ros.lines.images.resampling import warm_up_resampling
 from sold2_ros.lines.images.seams import warm_up_joining
 from sold2_ros.lines.images.views import View, ViewSet, pinhole_views
 from sold2_ros.lines.images.working_image import rescaled, working_image
 from sold2_ros.lines.lifting.lift import lift_segments
 from sold2_ros.lines.networks.inference import fastest_inference
 from sold2_ros.lines.networks.weights import Network, load_network, suited_settings
-from sold2_ros.lines.polarity import is_backwards, turned_round
-from sold2_ros.lines.polylines import polylines_of
+from sold2_ros.lines.polarity import oriented
 from sold2_ros.lines.segments import Segments
 from sold2_ros.lines.selection import best_supported, cut_at_mask, working_mask
 from sold2_ros.lines.settings import Settings
@@ -77,13 +79,14 @@ class LineDetector:
         wanted = None if mask is None else working_mask(mask, image.shape, grey.shape)
         view_set = None if camera is None else pinhole_views(camera, image.shape[:2], grey.shape, self.device)
         if view_set is None:
-            (found,) = self._graphs.segments(grey[None], settings)
+            found = self._segments_in(grey, settings)
         else:
             found = self._segments_in_views(grey, view_set, settings)
-        lens = None if view_set is None else view_set.camera
         if wanted is not None:
-            found = cut_at_mask(found, wanted, lens, settings.min_length)
-        return _finished(image, grey, found, settings, lens)
+            lens = None if view_set is None else view_set.camera
+            parts = cut_at_mask(found, wanted, lens, settings.min_length)
+            found = oriented(parts, grey, lens)  # A part's brighter side may differ from its whole's.
+        return _finished(image, grey, found, settings)
 
     def batch(self, images: Sequence[NDArray[Any]] | NDArray[Any]) -> list[Segments]:
         """Each image's segments. A CPU gives each image a core. A GPU passes those of one size through together."""
@@ -96,14 +99,15 @@ class LineDetector:
         for _, same_size in groupby(greys, key=np.shape):
             while chunk := list(islice(same_size, GPU_BATCH)):
                 found += self._graphs.segments(np.stack(chunk), settings)
-        return [_finished(*frame, settings) for frame in zip(images, greys, found, strict=True)]
+        frames = zip(images, greys, found, strict=True)
+        return [_finished(image, grey, oriented(segments, grey), settings) for image, grey, segments in frames]
 
     @fork_safe
     def maps(self, image: NDArray[Any]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
         """The junction map and the line heatmap: (H, W) probabilities at the working size."""
         grey = working_image(image, self.settings.max_side, self.settings.enlargement)
         junction_maps, heatmaps = self._inference(grey[None])
-        return junction_maps[0].cpu().numpy(), heatmaps[0].cpu().numpy()
+        return on_host(junction_maps[0]), on_host(heatmaps[0])
 
     @fork_safe
     def warm_up(self) -> None:
@@ -114,12 +118,16 @@ class LineDetector:
             run_stages(*trial_maps(self.device), preset)
         lift_segments([], np.zeros((2, 2), np.float32), Camera(1, 1, 0, 0))
         warm_up_lenses()
+        warm_up_resampling()
         warm_up_joining()
+
+    def _segments_in(self, picture: NDArray[Any], settings: Settings, mask: Tensor | None = None) -> Segments:
+        (found,) = self._graphs.segments(picture[None], settings, mask)
+        return oriented(found, picture)
 
     def _segments_in_views(self, grey: NDArray[Any], view_set: ViewSet, settings: Settings) -> Segments:
         def segments_in(view: View) -> Segments:
-            (found,) = self._graphs.segments(view.picture(grey)[None], settings, view.mask)
-            return found
+            return self._segments_in(view.picture(grey), settings, view.mask)
 
         # A fisheye's views are too small for several cores to share one well.
         for_each = parallel_map if self.device.type == "cpu" else map
@@ -139,10 +147,7 @@ def _refuse_single_image(images: Sequence[NDArray[Any]] | NDArray[Any]) -> None:
         )
 
 
-def _finished(
-    image: NDArray[Any], grey: NDArray[Any], found: Segments, settings: Settings, lens: Camera | None = None
-) -> Segments:
-    """The segments that the settings keep, with the brighter side on their left, in the image's pixels."""
+def _finished(image: NDArray[Any], grey: NDArray[Any], found: Segments, settings: Settings) -> Segments:
+    """The segments that the settings keep, in the image's pixels."""
     kept = best_supported(found, settings.max_segments)
-    endpoints = turned_round(kept.endpoints, is_backwards(grey, polylines_of(kept.endpoints, lens)))
-    return kept.with_endpoints(rescaled(endpoints, grey.shape, image.shape))
+    return kept.with_endpoints(rescaled(kept.endpoints, grey.shape, image.shape))

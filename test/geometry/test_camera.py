@@ -69,6 +69,15 @@ def test_a_straight_edge_is_one_segment(detector, camera):
     assert_finds(detector(picture, camera).endpoints, edges, ends=4, across=1)
 
 
+@EVERY_CAMERA
+def test_the_brighter_side_is_on_the_left_through_a_lens(detector, camera):
+    picture, _ = poster(camera)
+    for shown, is_anticlockwise in ((picture, True), (255 - picture, False)):
+        starts, ends = (detector(shown, camera).endpoints - (camera.cx, camera.cy)).swapaxes(0, 1)
+        turns = starts[:, 1] * ends[:, 0] - starts[:, 0] * ends[:, 1]
+        assert list(turns > 0) == [is_anticlockwise] * 4
+
+
 def test_the_calibration_follows_the_working_size(detector):
     camera = CAMERAS["plumb_bob"]
     picture, edges = poster(camera)

@@ -10,7 +10,6 @@ import torch
 
 from sold2_ros import LineDetector, Settings, segments_from_maps
 from sold2_ros.errors import DeviceError
-from sold2_ros.lines.networks import inference
 from support.scenes import assert_finds, polygon_edges, polygon_picture
 
 NO_GPU = pytest.mark.skipif(torch.cuda.is_available(), reason="this machine has a GPU")
@@ -62,14 +61,6 @@ def test_any_form_of_one_picture_gives_its_lines(detector, convert):
 @pytest.mark.parametrize("grey", [0, 128, 255])
 def test_a_blank_frame_has_no_lines(detector, shape, grey):
     assert detector(np.full(shape, grey, np.uint8)).endpoints.shape == (0, 2, 2)
-
-
-def test_a_large_frame_in_tiles_gives_the_whole_frames_maps(detector, monkeypatch):
-    picture = np.random.default_rng(0).integers(0, 256, (59, 81), np.uint8).repeat(8, 0).repeat(8, 1)
-    whole = detector.maps(picture)
-    monkeypatch.setattr(inference, "MAX_UNTILED_PIXELS", 0)
-    monkeypatch.setattr(inference, "TILE_SIDE", 192)
-    np.testing.assert_allclose(detector.maps(picture), whole, atol=1e-4)
 
 
 def test_a_batch_gives_each_images_own_segments(detector):

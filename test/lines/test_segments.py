@@ -98,7 +98,8 @@ def test_fields_follow_when_views_are_joined():
     ahead, right, *others = view_set.views
 
     def seen_in(view, lines, scores, ids):
-        ends = view.pinhole.pixels(np.array(lines) @ view.rotation.T)
+        points = np.array(lines) @ np.linalg.inv(view.pixel_to_ray)
+        ends = points[..., :2] / points[..., 2:]
         return Tracked(ends.astype(np.float32), np.array(scores, np.float32), np.array(ids))
 
     left_part, right_part = [[0.5, 0.2, 1], [1.05, 0.2, 1]], [[0.95, 0.2, 1], [3, 0.2, 1]]

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 from unittest.mock import patch
 
+import numpy as np
 import torch
 
 from sold2_ros.kernels.launch import Kernel
@@ -34,4 +35,5 @@ def recorded_launches(work):
 
 
 def _copied(arguments):
-    return [argument.clone() if torch.is_tensor(argument) else argument for argument in arguments]
+    """Arrays become tensors, which both devices take."""
+    return [argument if np.isscalar(argument) else torch.as_tensor(argument).clone() for argument in arguments]

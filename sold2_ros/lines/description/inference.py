@@ -10,9 +10,10 @@ from onnx import TensorProto
 from torch import Tensor, nn
 
 from sold2_ros.kernels import cpu_function, f32
+from sold2_ros.kernels.team import share_out
 from sold2_ros.lines.description.network import DescriptorNet
 from sold2_ros.lines.networks.int8.graph import Graph
-from sold2_ros.runtime.sessions import Sessions
+from sold2_ros.runtime.session import Session
 
 
 class DescriptorInference:
@@ -23,12 +24,13 @@ class DescriptorInference:
 
     def __init__(self, network: DescriptorNet, device: torch.device) -> None:
         layers = nn.Sequential(*network.per_sample, network.per_segment)
-        self._on_cpu = Sessions(_onnx_graph(layers))
+        self._on_cpu = Session(_onnx_graph(layers))
         self._on_gpu = copy.deepcopy(layers).to(device)
 
     def __call__(self, patches: Tensor, counts: NDArray[np.int64]) -> NDArray[np.float32]:
         if patches.is_cpu:
-            per_sample = self._on_cpu.run(patches.numpy())
+            parts = np.array_split(patches.numpy(), torch.get_num_threads())
+            per_sample = np.concatenate(share_out(self._on_cpu.run, parts))
         else:
             per_sample = self._on_gpu(patches).float().cpu().numpy()
         return _unit_means(per_sample, counts)

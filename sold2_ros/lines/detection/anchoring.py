@@ -3,8 +3,6 @@
 import math
 from typing import NamedTuple
 
-from torch import Tensor
-
 from sold2_ros.kernels import Array, Bool1d, Float2d, ceil, f32, floor, lane_range, scalar, warp_kernel, warp_sum
 from sold2_ros.lines.detection.crest import extent, load, pixel, store
 
@@ -30,9 +28,7 @@ class Window(NamedTuple):
     outwards: int  # The steps along u over which the ridge's fall is measured. With 0, the ridge is left out.
 
 
-def anchor_on_junctions(
-    candidates: Tensor, is_live: Tensor, junction_map: Tensor, heatmap: Tensor, radius: int
-) -> None:
+def anchor_on_junctions(candidates: Array, is_live: Array, junction_map: Array, heatmap: Array, radius: int) -> None:
     _anchor[len(candidates)](candidates, is_live, junction_map, heatmap, radius)
 
 

@@ -1,8 +1,6 @@
 """Endpoint refinement: move both ends onto the line that best fits the heatmap's crest between them."""
 
-from torch import Tensor
-
-from sold2_ros.kernels import Float1d, Float2d, ceil, f32, floor, lane_range, warp_kernel
+from sold2_ros.kernels import Array, Float1d, Float2d, ceil, f32, floor, lane_range, warp_kernel
 from sold2_ros.lines.detection.crest import crest_near, load, store
 from sold2_ros.lines.detection.line_fit import EMPTY_FIT, merged_over_warp, solved, with_point, with_slope
 from sold2_ros.lines.detection.verification import REJECTED
@@ -13,7 +11,7 @@ INERTIA = f32(1e-3)
 MAX_SHIFT = f32(1.5)
 
 
-def refine_endpoints(segments: Tensor, scores: Tensor, heatmap: Tensor) -> None:
+def refine_endpoints(segments: Array, scores: Array, heatmap: Array) -> None:
     _refit[len(segments)](segments, scores, heatmap)
 
 

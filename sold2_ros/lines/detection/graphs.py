@@ -12,6 +12,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from sold2_ros.kernels import Array
 from sold2_ros.kernels.capture import Work
 from sold2_ros.lines.detection.masking import clear_outside
 from sold2_ros.lines.detection.pipeline import SCORE_COLUMN, best_first, run_stages, scored_candidates
@@ -146,8 +147,7 @@ def step_by_step(inference: Inference, greys: Greys, settings: Settings, mask: T
     return [run_stages(*maps, settings) for maps in _maps_by_image(inference(greys), mask)]
 
 
-@torch.inference_mode()
-def _maps_by_image(maps: tuple[Tensor, Tensor], mask: Tensor | None) -> list[tuple[Tensor, Tensor]]:
+def _maps_by_image(maps: tuple[Array, Array], mask: Tensor | None) -> list[tuple[Array, Array]]:
     pairs = list(zip(*maps, strict=True))
     if mask is not None:
         for junction_map, heatmap in pairs:

@@ -4,20 +4,19 @@ Each step depends on the last, so this stage runs on the CPU wherever the map is
 """
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from torch import Tensor
 
-from sold2_ros.kernels import cpu_function, unsigned
+from sold2_ros.kernels import Array, cpu_function, unsigned
+from sold2_ros.kernels.arrays import beside, on_host
 from sold2_ros.lines.settings import Settings
 
 
-def find_junctions(junction_map: Tensor, settings: Settings) -> Tensor:
+def find_junctions(junction_map: Array, settings: Settings) -> Array:
     """The best junctions as (N, 2) float32 (x, y), best first. Ties go to the first pixel in raster order."""
     height, width = junction_map.shape
-    pixels = _best_first(junction_map.cpu().numpy().ravel(), settings.junction_threshold)
+    pixels = _best_first(on_host(junction_map).ravel(), settings.junction_threshold)
     junctions = _unsuppressed(pixels, height, width, settings.junction_radius, settings.max_junctions)
-    return torch.from_numpy(junctions).to(junction_map.device)
+    return beside(junction_map, junctions)
 
 
 def _best_first(probabilities: NDArray[np.float32], threshold: float) -> NDArray[np.uint32]:

@@ -3,10 +3,9 @@
 import math
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from sold2_ros.kernels import (
+    Array,
     Bool2d,
     Byte2d,
     Float1d,
@@ -19,7 +18,7 @@ from sold2_ros.kernels import (
     unsigned,
     warp_kernel,
 )
-from sold2_ros.kernels.lists import true_indices
+from sold2_ros.kernels.arrays import copied, empty, true_indices
 from sold2_ros.lines.detection.verification import PATCH_RADIUS, SAMPLE_ALONG, SAMPLES, max_misses, search_radius
 from sold2_ros.lines.settings import Settings
 
@@ -28,24 +27,24 @@ SAMPLES_PER_CHECK = 4  # Between checks for too many misses. A mispredicted exit
 ROUNDING_SLACK = f32(0.51)  # On each axis, a sample is at most half a pixel from the pixel nearest to it.
 
 
-def plausible_pairs(junctions: Tensor, refined: Tensor, settings: Settings) -> Tensor:
+def plausible_pairs(junctions: Array, refined: Array, settings: Settings) -> Array:
     """Rows of x1, y1, x2, y2. A map of how near a line is refuses most pairs, at one look-up a sample."""
     count = len(junctions)
-    xs, ys = junctions.T.contiguous()
+    xs, ys = copied(junctions.T)
     gaps = _gaps_to_lines(refined, settings.line_threshold)
-    is_plausible = junctions.new_empty(count, count, dtype=torch.bool)
+    is_plausible = empty(junctions, count, count, dtype="bool")
     _screen[count](xs, ys, gaps, max_misses(settings), is_plausible)
     pair_numbers = true_indices(is_plausible)
-    candidates = junctions.new_empty(len(pair_numbers), 4)
+    candidates = empty(junctions, len(pair_numbers), 4)
     _join[len(pair_numbers)](pair_numbers, junctions, candidates)
     return candidates
 
 
-def _gaps_to_lines(refined: Tensor, threshold: float) -> Tensor:
+def _gaps_to_lines(refined: Array, threshold: float) -> Array:
     """Each pixel's chessboard distance, max(|dx|, |dy|), to the nearest one over the threshold, or FAR."""
     height, width = refined.shape
-    column_gaps = refined.new_empty(height, width + 2 * PATCH_RADIUS, dtype=torch.uint8)
-    gaps = refined.new_empty(height, width, dtype=torch.uint8)
+    column_gaps = empty(refined, height, width + 2 * PATCH_RADIUS, dtype="uint8")
+    gaps = empty(refined, height, width, dtype="uint8")
     _measure_gaps[height](refined, threshold, column_gaps, gaps)
     return gaps
 

@@ -5,6 +5,8 @@ import torch
 from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 
+from sold2_ros.kernels import Array, cpu_function
+from sold2_ros.kernels.arrays import for_kernels, joined, on_host, zeros
 from sold2_ros.lines.detection.anchoring import anchor_on_junctions
 from sold2_ros.lines.detection.endpoints import refine_endpoints
 from sold2_ros.lines.detection.junctions import find_junctions
@@ -13,7 +15,6 @@ from sold2_ros.lines.detection.refinement import refine_heatmap
 from sold2_ros.lines.detection.ridges import trace_ridges
 from sold2_ros.lines.detection.suppression import not_covered, passes_no_junction
 from sold2_ros.lines.detection.verification import REJECTED, verify
-from sold2_ros.lines.images.working_image import inside_image
 from sold2_ros.lines.segments import Segments
 from sold2_ros.lines.selection import best_supported
 from sold2_ros.lines.settings import Settings
@@ -36,17 +37,16 @@ def segments_from_maps(
     return best_supported(run_stages(junction_map, heatmap, settings), settings.max_segments)
 
 
-def run_stages(junction_map: Tensor, heatmap: Tensor, settings: Settings) -> Segments:
-    table = scored_candidates(junction_map, heatmap, settings)
-    return best_first(table.cpu().numpy(), heatmap.shape)
+def run_stages(junction_map: Array, heatmap: Array, settings: Settings) -> Segments:
+    table = scored_candidates(for_kernels(junction_map), for_kernels(heatmap), settings)
+    return best_first(on_host(table), heatmap.shape)
 
 
-@torch.inference_mode()
-def scored_candidates(junction_map: Tensor, heatmap: Tensor, settings: Settings, capacity: int | None = None) -> Tensor:
+def scored_candidates(junction_map: Array, heatmap: Array, settings: Settings, capacity: int | None = None) -> Array:
     """The method itself, on contiguous float32 maps: rows of x1, y1, x2, y2 and a score, which may be REJECTED.
 
-    With a `capacity` for each pass of ridge seeds, every list has a fixed length and the host waits for nothing.
-    If that is too few, the scores are NaN.
+    With tensors and a `capacity` for each pass of ridge seeds, every list has a fixed length and the host waits for
+    nothing. If that is too few, the scores are NaN.
     """
     refined = refine_heatmap(heatmap, settings.max_gain) if settings.refine_heatmap else heatmap
     if settings.candidates == "ridge":
@@ -55,12 +55,12 @@ def scored_candidates(junction_map: Tensor, heatmap: Tensor, settings: Settings,
         candidates, scores = _lines_between_junctions(junction_map, heatmap, refined, settings)
     if settings.refine_endpoints:
         refine_endpoints(candidates, scores, heatmap)
-    return torch.cat([candidates, scores[:, None]], dim=1)
+    return joined([candidates, scores[:, None]], axis=1)
 
 
 def _lines_along_ridges(
-    junction_map: Tensor, heatmap: Tensor, refined: Tensor, settings: Settings, capacity: int | None
-) -> tuple[Tensor, Tensor]:
+    junction_map: Array, heatmap: Array, refined: Array, settings: Settings, capacity: int | None
+) -> tuple[Array, Array]:
     candidates, strengths = trace_ridges(heatmap, settings, capacity)
     is_live = strengths > MIN_RIDGE_PIXELS * settings.ridge_threshold
     if settings.suppress_candidates:
@@ -75,24 +75,34 @@ def _lines_along_ridges(
 
 
 def _lines_between_junctions(
-    junction_map: Tensor, heatmap: Tensor, refined: Tensor, settings: Settings
-) -> tuple[Tensor, Tensor]:
+    junction_map: Array, heatmap: Array, refined: Array, settings: Settings
+) -> tuple[Array, Array]:
     junctions = find_junctions(junction_map, settings)
     candidates = plausible_pairs(junctions, refined, settings)
     if settings.suppress_candidates:
         is_live = passes_no_junction(candidates, junctions, settings.suppression_distance)
     else:
-        is_live = candidates.new_ones(len(candidates), dtype=torch.bool)
+        is_live = ~zeros(candidates, len(candidates), dtype="bool")
     return candidates, verify(candidates, is_live, heatmap, refined, settings)
 
 
 def best_first(table: NDArray[np.float32], shape: tuple[int, ...]) -> Segments:
     """The candidates that were not rejected, by score, with their ends inside an image of this shape."""
-    scores = table[:, SCORE_COLUMN]
-    kept = np.flatnonzero(scores != REJECTED)
-    order = kept[np.argsort(-scores[kept], kind="stable")]
-    ends = table.take(order, axis=0)[:, :SCORE_COLUMN]
-    return Segments(inside_image(ends.reshape(-1, 2, 2), shape), scores[order])
+    return Segments(*_best_first(table, *shape))
+
+
+@cpu_function
+def _best_first(table: NDArray[np.float32], height: int, width: int) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    kept = np.flatnonzero(table[:, SCORE_COLUMN] != REJECTED)
+    order = kept[np.argsort(-table[kept, SCORE_COLUMN], kind="mergesort")]
+    endpoints = np.empty((len(order), 2, 2), np.float32)
+    scores = np.empty(len(order), np.float32)
+    for rank, row in enumerate(order):
+        scores[rank] = table[row, SCORE_COLUMN]
+        for end in range(2):
+            endpoints[rank, end, 0] = min(max(table[row, 2 * end], 0), width - 1)
+            endpoints[rank, end, 1] = min(max(table[row, 2 * end + 1], 0), height - 1)
+    return endpoints, scores
 
 
 def _described(values: Tensor) -> str:

@@ -2,9 +2,6 @@
 
 import math
 
-import torch
-from torch import Tensor
-
 from sold2_ros.kernels import (
     Array,
     Float2d,
@@ -18,7 +15,7 @@ from sold2_ros.kernels import (
     warp_kernel,
     warp_sum,
 )
-from sold2_ros.kernels.lists import cleared
+from sold2_ros.kernels.arrays import empty, is_on_cpu, zeros
 
 BLOCKS = 20  # Along each axis, each overlapping the next by half.
 LAYERS = 3  # With rounding, blocks two apart may overlap too, but not those three apart.
@@ -30,15 +27,15 @@ FIXED_POINT_ONE = f32(2**30)
 MEAN_TOLERANCE = f32(1e-5)  # As a share of the mean.
 
 
-def refine_heatmap(heatmap: Tensor, max_gain: float) -> Tensor:
+def refine_heatmap(heatmap: Array, max_gain: float) -> Array:
     """Divide each block by the mean of its top values, clip it to 1, and average the overlaps."""
     height, width = heatmap.shape
     # On a CPU, a warp takes a whole row of blocks, so that its scratch stays in the cache.
-    warps = BLOCKS if heatmap.is_cpu else BLOCKS * BLOCKS
-    scratch = heatmap.new_empty(warps, _longest_span(height) * _longest_span(width))
-    gains = cleared(heatmap.new_empty(BLOCKS, LAYERS, width))
+    warps = BLOCKS if is_on_cpu(heatmap) else BLOCKS * BLOCKS
+    scratch = empty(heatmap, warps, _longest_span(height) * _longest_span(width))
+    gains = zeros(heatmap, BLOCKS, LAYERS, width)
     _find_gains[warps](heatmap, max_gain, scratch, gains)
-    refined = torch.empty_like(heatmap)
+    refined = empty(heatmap, height, width)
     _apply_gains[height](heatmap, gains, refined)
     return refined
 

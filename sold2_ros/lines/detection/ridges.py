@@ -11,9 +11,6 @@ Where the ridge of a long line ends, the walk tries one leap ahead, because othe
 import math
 from typing import NamedTuple
 
-import torch
-from torch import Tensor
-
 from sold2_ros.kernels import (
     WARP_SIZE,
     Array,
@@ -30,7 +27,7 @@ from sold2_ros.kernels import (
     warp_kernel,
     warp_max,
 )
-from sold2_ros.kernels.lists import EMPTY_SLOT, cleared
+from sold2_ros.kernels.arrays import EMPTY_SLOT, empty, joined, zeros
 from sold2_ros.lines.detection.crest import crest_near, extent, pixel, store
 from sold2_ros.lines.detection.line_fit import (
     EMPTY_FIT,
@@ -68,20 +65,20 @@ class Walk(NamedTuple):
     threshold: float  # The height under which the ridge ends.
 
 
-def trace_ridges(heatmap: Tensor, settings: Settings, capacity: int | None = None) -> tuple[Tensor, Tensor]:
+def trace_ridges(heatmap: Array, settings: Settings, capacity: int | None = None) -> tuple[Array, Array]:
     """The candidates and their strengths: the heatmap summed along each.
 
     A `capacity` makes each pass that long, with empty slots at strength 0.
     """
-    walked = cleared(torch.empty_like(heatmap, dtype=torch.uint8))
+    walked = zeros(heatmap, *heatmap.shape, dtype="uint8")
     all_candidates, all_strengths = [], []
     for spacing in SCANLINE_SPACINGS:
         seeds = find_seeds(heatmap, walked, spacing, settings.seed_threshold, capacity)
-        candidates, strengths = heatmap.new_empty(len(seeds), 4), heatmap.new_empty(len(seeds))
+        candidates, strengths = empty(heatmap, len(seeds), 4), empty(heatmap, len(seeds))
         _walk[len(seeds)](seeds, spacing, heatmap, settings.ridge_threshold, walked, candidates, strengths)
         all_candidates.append(candidates)
         all_strengths.append(strengths)
-    return torch.cat(all_candidates), torch.cat(all_strengths)
+    return joined(all_candidates), joined(all_strengths)
 
 
 @warp_kernel

@@ -2,21 +2,18 @@
 
 import math
 
-import torch
-from torch import Tensor
-
 from sold2_ros.kernels import Array, Bool3d, Byte2d, Float2d, f32, i32, lane_range, scalar, warp_kernel
-from sold2_ros.kernels.lists import true_indices
+from sold2_ros.kernels.arrays import empty, true_indices
 from sold2_ros.lines.detection.crest import Triple, across, extent, is_sharp, pixel
 
 MAX_SLOPE = f32(1.2)  # A little over 1, so that a diagonal is seeded from rows and columns rather than from neither.
 
 
-def find_seeds(heatmap: Tensor, walked: Tensor, spacing: int, threshold: float, capacity: int | None) -> Tensor:
+def find_seeds(heatmap: Array, walked: Array, spacing: int, threshold: float, capacity: int | None) -> Array:
     """The numbers of the sites that are seeds, off the ridges already `walked`. `site_of` says where each is."""
     height, width = heatmap.shape
     rows, slots = math.ceil(height / spacing) * spacing, math.ceil(width / spacing)
-    is_seed = heatmap.new_empty(rows, 2, slots, dtype=torch.bool)
+    is_seed = empty(heatmap, rows, 2, slots, dtype="bool")
     _mark[len(is_seed)](heatmap, walked, spacing, threshold, is_seed)
     return true_indices(is_seed, capacity)
 
@@ -43,26 +40,32 @@ def _site(row: int, steep: bool, slot: int, slots: int, spacing: int) -> tuple[i
 
 @warp_kernel
 def _mark(row: int, heatmap: Float2d, walked: Byte2d, spacing: int, threshold: float, is_seed: Bool3d) -> None:
-    slots = is_seed.shape[2]
-    for direction in range(2):
-        steep = direction == 1
-        length, breadth = extent(heatmap, steep)
-        first_u, first_v = _site(row, steep, 0, slots, spacing)
-        for slot in lane_range(slots):
-            u, v = (first_u, first_v + i32(slot)) if steep else (first_u + i32(slot) * spacing, first_v)
-            is_found = False
-            is_high = u < length and v < breadth and heatmap[pixel(steep, u, v)] > threshold
-            if is_high and _is_new_crest(heatmap, walked, steep, u, v):
-                is_found = abs(ridge_slope(heatmap, steep, u, v)) <= MAX_SLOPE
-            is_seed[row, direction, slot] = is_found
+    _mark_sites(heatmap, walked, False, row, spacing, threshold, is_seed[row, 0])
+    _mark_sites(heatmap, walked, True, row, spacing, threshold, is_seed[row, 1])
 
 
 @scalar
-def _is_new_crest(heatmap: Array, walked: Array, steep: bool, u: int, v: int) -> bool:
+def _mark_sites(
+    heatmap: Array, walked: Array, steep: bool, row: int, spacing: int, threshold: float, is_seed: Array
+) -> None:
+    slots = len(is_seed)
+    length, breadth = extent(heatmap, steep)
+    first_u, first_v = _site(row, steep, 0, slots, spacing)
+    for slot in lane_range(slots):
+        u, v = (first_u, first_v + i32(slot)) if steep else (first_u + i32(slot) * spacing, first_v)
+        is_found = False
+        if u < length and v < breadth:
+            place = pixel(steep, u, v)
+            if (heatmap[place] > threshold) & (walked[place] == 0) and _is_crest(heatmap, steep, u, v):
+                is_found = abs(ridge_slope(heatmap, steep, u, v)) <= MAX_SLOPE
+        is_seed[slot] = is_found
+
+
+@scalar
+def _is_crest(heatmap: Array, steep: bool, u: int, v: int) -> bool:
     before, peak, after = across(heatmap, steep, u, v)
     # With `and`, each test would be a branch that the processor cannot predict.
-    is_crest = (peak > before) & (peak >= after) & is_sharp(before, peak, after)
-    return bool(is_crest & (walked[pixel(steep, u, v)] == 0))
+    return bool((peak > before) & (peak >= after) & is_sharp(before, peak, after))
 
 
 @scalar

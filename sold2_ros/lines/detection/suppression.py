@@ -3,9 +3,6 @@
 import math
 from typing import NamedTuple
 
-import torch
-from torch import Tensor
-
 from sold2_ros.kernels import (
     Array,
     Bool1d,
@@ -20,7 +17,7 @@ from sold2_ros.kernels import (
     warp_kernel,
     warp_sum,
 )
-from sold2_ros.kernels.lists import ascending, gathered
+from sold2_ros.kernels.arrays import copied, empty
 
 MAX_SLOPE = f32(0.3)  # Of one candidate against another; at a wider angle they cross.
 OWN_JUNCTIONS = 2  # A pair always passes its own ends.
@@ -35,34 +32,35 @@ class Candidate(NamedTuple):
     dy: float
 
 
-def passes_no_junction(candidates: Tensor, junctions: Tensor, distance: float) -> Tensor:
+def passes_no_junction(candidates: Array, junctions: Array, distance: float) -> Array:
     """Which junction pairs have no third junction within `distance` between their ends."""
-    xs, ys = junctions.T.contiguous()
-    is_clear = candidates.new_empty(len(candidates), dtype=torch.bool)
+    xs, ys = copied(junctions.T)
+    is_clear = empty(candidates, len(candidates), dtype="bool")
     _find_third_junction[len(candidates)](candidates, xs, ys, distance, is_clear)
     return is_clear
 
 
-def not_covered(candidates: Tensor, strengths: Tensor, is_live: Tensor, distance: float) -> Tensor:
+def not_covered(candidates: Array, strengths: Array, is_live: Array, distance: float) -> Array:
     """Which live candidates have no stronger one running their way within `distance` of their midpoint."""
-    x1, y1, x2, y2 = candidates.unbind(1)
+    x1, y1, x2, y2 = candidates.T
     # With the midpoints sorted by y, a candidate need only look at those in its own rows.
-    middle_y, order = ascending(torch.lerp(y1, y2, 0.5))
-    middle_x = gathered(torch.lerp(x1, x2, 0.5), order)
+    unsorted_y = (y1 + y2) * 0.5
+    order = unsorted_y.argsort()
+    middle_x, middle_y = ((x1 + x2) * 0.5).take(order), unsorted_y.take(order)
 
-    def suppress(suppressors: Tensor, survives: Tensor) -> Tensor:
+    def suppress(suppressors: Array, survives: Array) -> Array:
         """Clears `survives` for all that the suppressors cover. Returns which of them cover any."""
-        covers_any = torch.empty_like(suppressors)
+        covers_any = empty(candidates, len(candidates), dtype="bool")
         _cover_weaker[len(candidates)](
             candidates, strengths, middle_x, middle_y, order, distance, suppressors, survives, covers_any
         )
         return covers_any
 
     # A suppressed candidate should suppress nothing. So a trial pass finds those that nothing covers.
-    is_uncovered = is_live.clone()
+    is_uncovered = copied(is_live)
     covers_any = suppress(is_live, is_uncovered)
     # They suppress first, and then those that they spared do.
-    survives = is_live.clone()
+    survives = copied(is_live)
     suppress(covers_any & is_uncovered, survives)
     suppress(covers_any & survives & ~is_uncovered, survives)
     return survives

@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-from torch import Tensor
 
 from sold2_ros.kernels import (
     Array,
@@ -18,6 +17,7 @@ from sold2_ros.kernels import (
     warp_kernel,
     warp_sum,
 )
+from sold2_ros.kernels.arrays import empty
 from sold2_ros.lines.settings import Settings
 
 SAMPLES = 64
@@ -32,12 +32,12 @@ PATCH_RADIUS = 3  # As published, no search goes further than this from a sample
 REJECTED = f32(-1)
 
 
-def verify(candidates: Tensor, is_live: Tensor, heatmap: Tensor, refined: Tensor, settings: Settings) -> Tensor:
+def verify(candidates: Array, is_live: Array, heatmap: Array, refined: Array, settings: Settings) -> Array:
     """A score for each live candidate that passes on the refined heatmap, and REJECTED for the others.
 
     A score is taken on the raw heatmap, because refinement lifts most lines to the same height.
     """
-    scores = heatmap.new_empty(len(candidates))
+    scores = empty(heatmap, len(candidates))
     min_samples = MIN_RIDGE_SAMPLES if settings.candidates == "ridge" else SAMPLES
     limits = settings.min_length, settings.line_threshold, min_samples, max_misses(settings)
     _verify[len(candidates)](candidates, is_live, heatmap, refined, *limits, scores)

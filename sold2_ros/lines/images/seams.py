@@ -34,7 +34,7 @@ def join_across_views(
     """Arcs of different `views` become one if they overlap and lie within `tolerance` radians of one plane.
 
     The longest arcs must come first, because their planes are the most certain. Returns every arc's new rays and
-    score, and whether it is kept: one that another absorbed is not.
+    score, and whether it is kept: one that another absorbed is not. An arc that grows keeps its direction.
     """
     rays, scores, views = rays.copy(), scores.copy(), views.copy()
     is_kept = np.ones(len(rays), np.bool_)
@@ -76,7 +76,7 @@ def _absorb_one(
         summed_length = _length(own_arc) + _length(other_arc)
         do_overlap = _length(joined) < summed_length
         if do_overlap:
-            _store(rays, own, joined)
+            _store(rays, own, _directed_like(own_normal, joined))
             scores[own] += (scores[other] - scores[own]) * _length(other_arc) / summed_length  # The mean by length.
             views[own] = SEVERAL_VIEWS
             is_kept[other] = False
@@ -92,6 +92,12 @@ def _longest_arc(ends: tuple[Vector, ...]) -> Arc:
             if dot(ends[first], ends[second]) < dot(longest.start, longest.end):
                 longest = Arc(ends[first], ends[second])
     return longest
+
+
+@scalar
+def _directed_like(normal: Vector, arc: Arc) -> Arc:
+    """The arc, running the same way round as the one that has this normal."""
+    return arc if dot(_normal(arc), normal) > 0 else Arc(arc.end, arc.start)
 
 
 @scalar

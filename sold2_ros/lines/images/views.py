@@ -18,6 +18,7 @@ import torch
 from numpy.typing import NDArray
 
 from sold2_ros.geometry.camera import Camera
+from sold2_ros.lines.images.resampling import Resampler
 from sold2_ros.lines.images.seams import Rays, join_across_views
 from sold2_ros.lines.images.working_image import inside_image
 from sold2_ros.lines.networks.compact import CompactNet
@@ -33,7 +34,6 @@ MIN_RAY_Z = np.cos(np.radians(125))  # Beyond any lens: the black corners round 
 OVERLAP = 20  # Pixels by which a face reaches into the next.
 SEAM_TOLERANCE = 1.2  # Pixels.
 GRID_SIDE = 129  # The camera's field of view is sampled at this many points along each axis.
-REMAP_STEP = 1 / 32  # Pixels. OpenCV's tables hold nothing finer.
 MAX_TRIM = 0.03  # The share by which a view's side may shrink, to spare the network a padded row of cells.
 MAX_GROWTH = 10  # A view may have this many times the pixels of its image.
 
@@ -51,17 +51,13 @@ UP = _quarter_turns(-1, 0)
 
 
 class View(NamedTuple):
-    pinhole: Camera
-    rotation: Rotation
-    remap_tables: tuple[NDArray[Any], NDArray[Any]]
+    picture: Resampler  # Makes the view of a raw image.
     mask: torch.Tensor  # True where the raw image has pixels.
-
-    def picture(self, grey: NDArray[Any]) -> NDArray[Any]:
-        return cv2.remap(grey, *self.remap_tables, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    pixel_to_ray: NDArray[np.float64]  # (x, y, 1) times this matrix is a ray in the camera's frame.
 
     def camera_rays(self, pixels: NDArray[Any]) -> NDArray[np.float64]:
-        """The rays through the (N, 2, 2) ends of this view's segments, in the camera's frame."""
-        return (self.pinhole.rays(pixels.reshape(-1, 2)) @ self.rotation).reshape(-1, 2, 3)
+        """The rays through the (N, 2, 2) ends of this view's segments. Their lengths are not 1."""
+        return (pixels.reshape(-1, 2) @ self.pixel_to_ray[:2] + self.pixel_to_ray[2]).reshape(-1, 2, 3)
 
 
 class ViewSet(NamedTuple):
@@ -73,11 +69,12 @@ class ViewSet(NamedTuple):
 
     def merged(self, found: Sequence[Segments]) -> Segments:
         """What was found in each view, best first, with its ends in the raw image."""
-        rays = [view.camera_rays(part.endpoints) for view, part in zip(self.views, found, strict=True)]
+        rays = np.concatenate([view.camera_rays(part.endpoints) for view, part in zip(self.views, found, strict=True)])
         if len(self.views) == 1:
-            return self._in_raw_image(found[0], rays[0])
+            return self._in_raw_image(found[0], rays)
+        unit_rays = rays / np.linalg.norm(rays, axis=-1, keepdims=True)
         view_numbers = np.repeat(np.arange(len(found)), [len(part) for part in found])
-        segments = self._in_raw_image(*self._joined_at_seams(concatenated(found), np.concatenate(rays), view_numbers))
+        segments = self._in_raw_image(*self._joined_at_seams(concatenated(found), unit_rays, view_numbers))
         return segments[np.argsort(-segments.scores, kind="stable")]
 
     def _in_raw_image(self, segments: Segments, rays: Rays) -> Segments:
@@ -174,9 +171,8 @@ def _view(
     x, y = raw_pixels[..., 0], raw_pixels[..., 1]
     is_inside = (x > -0.5) & (y > -0.5) & (x < width - 0.5) & (y < height - 0.5)
     mask = torch.from_numpy(is_inside).to(device)
-    # OpenCV is slower at any pixel that needs the border.
-    x, y = x.clip(0, width - 1 - REMAP_STEP), y.clip(0, height - 1 - REMAP_STEP)
-    return View(pinhole, rotation, cv2.convertMaps(x, y, cv2.CV_16SC2), mask)
+    intrinsics = np.array([[pinhole.fx, 0, pinhole.cx], [0, pinhole.fy, pinhole.cy], [0, 0, 1]])
+    return View(Resampler(x, y, shape), mask, np.linalg.inv(intrinsics).T @ rotation)
 
 
 def _trimmed(side: int) -> int:

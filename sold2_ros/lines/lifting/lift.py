@@ -8,7 +8,6 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 from numpy.typing import ArrayLike, NDArray
 
 from sold2_ros.geometry.camera import Camera
@@ -66,7 +65,7 @@ def lift_segments(
 
     strip_scale = max(depth.shape[1] / NOMINAL_WIDTH, 1.0)
     inverse_depths = np.full((len(paths), 2), np.nan, np.float32)
-    _lift[len(paths)](torch.from_numpy(metres), torch.from_numpy(paths), strip_scale, torch.from_numpy(inverse_depths))
+    _lift[len(paths)](metres, paths, strip_scale, inverse_depths)
     is_beside_camera = (rays[..., 2] < MIN_RAY_Z).any(axis=1)
     inverse_depths[is_beside_camera] = np.nan
     return (at_unit_depth / inverse_depths[..., None]).astype(np.float32)

@@ -14,7 +14,9 @@ JUNCTION_WIDTH = 3.0  # The network learns a junction as the spot exp(-d² / JUN
 JUNCTION_AREA = math.pi * JUNCTION_WIDTH  # Divided by this, a spot sums to 1, as a junction does in SOLD²'s own map.
 PIXELS_PER_CELL = CELL * CELL
 STEM_CELLS = 3  # The side of the first filters.
-REACH = 80  # No pixel further off than this affects a map. A whole number of size steps.
+# How many cells before a cut, and after it, affect the maps across it if the first filters after the stem are 1x1.
+# They differ because a strided convolution is centred on the first of the two cells that it stands for.
+REACH_IN_CELLS = (15, 12)
 CONTRAST_FLOOR = 0.01  # Keeps one grey level of noise on a blank wall from being stretched into edges.
 ROUNDING = 0.1  # Of the corner of |x|. Like SiLU, a smooth curve lets the maps move less when the camera does.
 INITIAL_BIASES = (-3.0, -3.0, 1.0)  # Before training, junctions and lines are unlikely, and the gradient is trusted.
@@ -74,6 +76,13 @@ class CompactNet(nn.Module):
         pixels = functional.pixel_shuffle(self.cells(edges).float(), CELL)
         junctions, lines, trust = _inside(pixels).unbind(1)
         return junctions, lines.addcmul(trust, _inside(gradient))
+
+    @property
+    def margins(self) -> tuple[int, int]:
+        """The pixels that a piece of an image needs before and after it on each axis, in whole size steps."""
+        reaches = (CELL * (cells + self.architecture.fine_kernel // 2) for cells in REACH_IN_CELLS)
+        before, after = (math.ceil(reach / self.size_step) * self.size_step for reach in reaches)
+        return before, after
 
     def stem_filters(self) -> Tensor:
         """Each sums to 0, so that it ignores brightness."""

@@ -4,21 +4,22 @@ import math
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
 from sold2_ros.kernels import (
     Array,
-    Byte3d,
     Float3d,
     barrier,
-    cpu_kernel,
+    cpu_function,
     f32,
     lane_range,
     scalar,
     unsigned,
     warp_kernel,
 )
+from sold2_ros.lines.networks.local_means import local_means
 
 CELL = 4
 FLOOR = f32(0.003)  # Keeps one grey level of noise on a blank wall from being stretched into edges.
@@ -34,22 +35,29 @@ Window = tuple[float, float, float, float, float]  # Five pixels in a row, or in
 
 
 def relative_gradient(images: Tensor) -> Tensor:
-    """From (B, H + 4, W + 4) to (B, H, W): the gradient's magnitude over its mean in the 3x3 cells round it, less 1.
-
-    The images are floats from 0 to 1. On a CPU they may be bytes instead, which saves converting them.
-    """
+    """From (B, H + 4, W + 4) to (B, H, W): the gradient's magnitude over its mean in the 3x3 cells round it, less 1."""
     count, padded_height, padded_width = images.shape
     height, width = padded_height - 2 * BORDER, padded_width - 2 * BORDER
-    magnitudes = images.new_empty(count, height, width, dtype=torch.float32)
+    magnitudes = images.new_empty(count, height, width)
     cell_sums = magnitudes.new_empty(count, height // CELL, width // CELL)
     cell_rows = count * height // CELL  # Of all the images. Each is the work of a warp.
     scratch = magnitudes.new_empty(cell_rows, 2, padded_width)
-    if images.dtype == torch.uint8:
-        _measure_bytes[cell_rows](images, scratch, magnitudes, cell_sums)
-        _compare[cell_rows](cell_sums, 255 * FLOOR, scratch, magnitudes)
-    else:
-        _measure_floats[cell_rows](images, scratch, magnitudes, cell_sums)
-        _compare[cell_rows](cell_sums, FLOOR, scratch, magnitudes)
+    _measure[cell_rows](images, scratch, magnitudes, cell_sums)
+    _compare[cell_rows](cell_sums, scratch, magnitudes)
+    return magnitudes
+
+
+@cpu_function
+def relative_gradient_of_bytes(image: NDArray[np.uint8]) -> NDArray[np.float32]:
+    """The same for one 8-bit image, on the calling thread."""
+    height, width = image.shape[0] - 2 * BORDER, image.shape[1] - 2 * BORDER
+    magnitudes = np.empty((height, width), np.float32)
+    cell_sums = np.empty((height // CELL, width // CELL), np.float32)
+    scratch = np.empty((2, image.shape[1]), np.float32)
+    for cell_row in range(len(cell_sums)):
+        _measure_row(cell_row, image, scratch, magnitudes, cell_sums)
+    for cell_row in range(len(cell_sums)):
+        _compare_row(cell_row, cell_sums, f32(255) * FLOOR, scratch, magnitudes)
     return magnitudes
 
 
@@ -79,23 +87,21 @@ def _window(row: Array, x: int) -> Window:
 
 
 @warp_kernel
-def _measure_floats(index: int, images: Float3d, scratch: Float3d, magnitudes: Float3d, cell_sums: Float3d) -> None:
-    _measure(index, images, scratch, magnitudes, cell_sums)
+def _measure(index: int, images: Float3d, scratch: Float3d, magnitudes: Float3d, cell_sums: Float3d) -> None:
+    image, cell_row = index // cell_sums.shape[1], index % cell_sums.shape[1]
+    _measure_row(cell_row, images[image], scratch[index], magnitudes[image], cell_sums[image])
 
 
-@cpu_kernel
-def _measure_bytes(index: int, images: Byte3d, scratch: Float3d, magnitudes: Float3d, cell_sums: Float3d) -> None:
-    _measure(index, images, scratch, magnitudes, cell_sums)
+@warp_kernel
+def _compare(index: int, cell_sums: Float3d, scratch: Float3d, magnitudes: Float3d) -> None:
+    image, cell_row = index // cell_sums.shape[1], index % cell_sums.shape[1]
+    _compare_row(cell_row, cell_sums[image], FLOOR, scratch[index], magnitudes[image])
 
 
 @scalar
-def _measure(index: int, images: Array, scratch: Float3d, magnitudes: Float3d, cell_sums: Float3d) -> None:
+def _measure_row(cell_row: int, image: Array, scratch: Array, magnitudes: Array, cell_sums: Array) -> None:
     """The gradient's magnitude in one row of cells, and each cell's sum. The filters run down, and then across."""
-    _, cell_rows, cell_columns = cell_sums.shape
-    image_number, cell_row = index // cell_rows, index % cell_rows
-    image = images[image_number]
-    magnitude = magnitudes[image_number]
-    smoothed_down, derivative_down = scratch[index, 0], scratch[index, 1]
+    smoothed_down, derivative_down = scratch[0], scratch[1]
     for y in range(cell_row * CELL, (cell_row + 1) * CELL):
         row_0, row_1, row_2, row_3, row_4 = image[y], image[y + 1], image[y + 2], image[y + 3], image[y + 4]
         for x in lane_range(len(row_0)):
@@ -103,43 +109,37 @@ def _measure(index: int, images: Array, scratch: Float3d, magnitudes: Float3d, c
             smoothed_down[x] = _smoothed(column)
             derivative_down[x] = _derivative(column)
         barrier()
-        magnitude_row = magnitude[y]
+        magnitude_row = magnitudes[y]
         for x in lane_range(len(magnitude_row)):
             gradient_x = _derivative(_window(smoothed_down, x))
             gradient_y = _smoothed(_window(derivative_down, x))
             magnitude_row[x] = math.sqrt(gradient_x * gradient_x + gradient_y * gradient_y)
         barrier()
-    for cell in lane_range(cell_columns):
+    column_sums = scratch[0]
+    for x in lane_range(magnitudes.shape[1]):
         total = f32(0)
         for y in range(CELL):
-            for x in range(CELL):
-                total += magnitude[unsigned(cell_row * CELL + y), unsigned(cell * CELL + x)]
-        cell_sums[image_number, cell_row, cell] = total
-
-
-@warp_kernel
-def _compare(index: int, cell_sums: Float3d, floor: float, scratch: Float3d, magnitudes: Float3d) -> None:
-    """Divides one row of cells by the mean round each cell, and subtracts 1."""
-    _, cell_rows, cell_columns = cell_sums.shape
-    image_number, cell_row = index // cell_rows, index % cell_rows
-    scales = scratch[index, 0]
-    for cell in lane_range(cell_columns):
+            total += magnitudes[unsigned(cell_row * CELL + y), x]
+        column_sums[x] = total
+    barrier()
+    for cell in lane_range(cell_sums.shape[1]):
         total = f32(0)
-        cells_inside = f32(0)
-        for down in range(-1, 2):
-            for across in range(-1, 2):
-                # Every cell reads nine sums, so that the loops unroll. Those beyond the image are then left out.
-                row = min(max(cell_row + down, 0), cell_rows - 1)
-                column = min(max(cell + across, 0), cell_columns - 1)
-                cell_sum = cell_sums[image_number, unsigned(row), unsigned(column)]
-                if row == cell_row + down and column == cell + across:
-                    total += cell_sum
-                    cells_inside += f32(1)
-        mean = total / (cells_inside * f32(CELL * CELL))
         for x in range(CELL):
-            scales[unsigned(cell * CELL + x)] = f32(1) / (mean + floor)
+            total += column_sums[unsigned(cell * CELL + x)]
+        cell_sums[cell_row, cell] = total
+
+
+@scalar
+def _compare_row(cell_row: int, cell_sums: Array, floor: float, scratch: Array, magnitudes: Array) -> None:
+    """Divides one row of cells by the mean round each cell, and subtracts 1."""
+    scales, mean_sums = scratch[0], scratch[1]
+    local_means(cell_sums, cell_row, scales, mean_sums)
+    for cell in lane_range(cell_sums.shape[1]):
+        scale = f32(1) / (mean_sums[cell] * f32(1 / CELL**2) + floor)
+        for x in range(CELL):
+            scales[unsigned(cell * CELL + x)] = scale
     barrier()
     for y in range(cell_row * CELL, (cell_row + 1) * CELL):
-        magnitude_row = magnitudes[image_number, y]
+        magnitude_row = magnitudes[y]
         for x in lane_range(len(magnitude_row)):
             magnitude_row[x] = magnitude_row[x] * scales[x] - f32(1)

@@ -1,7 +1,6 @@
 """Runs a trained network on images."""
 
 import copy
-from itertools import product
 from typing import Any
 
 import cv2
@@ -12,12 +11,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
-from sold2_ros.lines.networks.compact import REACH, CompactNet
+from sold2_ros.lines.networks.compact import CompactNet
 from sold2_ros.lines.networks.int8.network import Int8Network
 from sold2_ros.lines.networks.weights import Network
-
-MAX_UNTILED_PIXELS = 2_200_000
-TILE_SIDE = 1280
 
 
 class FloatInference:
@@ -51,36 +47,15 @@ class Int8Inference:
         self._network = network
         self._int8_network = Int8Network(with_folded_batch_norms(network))
 
-    def __call__(self, greys: NDArray[Any]) -> tuple[Tensor, Tensor]:
+    def __call__(self, greys: NDArray[Any]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
         """The junction maps and heatmaps of (B, H, W) 8-bit images of any size."""
-        junction_maps, heatmaps = maps = _empty_maps(greys.shape)
-        for grey, junction_map, heatmap in zip(greys, *maps, strict=True):
-            if grey.size > MAX_UNTILED_PIXELS:
-                self._fill_in_tiles(grey, junction_map, heatmap)
-            else:
-                self._fill(grey, junction_map, heatmap)
+        junction_maps, heatmaps = np.empty((2, *greys.shape), np.float32)
+        bottom, right, is_reflected = _padding(self._network, *greys.shape[1:])
+        border = cv2.BORDER_REFLECT_101 if is_reflected else cv2.BORDER_REPLICATE
+        for grey, junction_map, heatmap in zip(greys, junction_maps, heatmaps, strict=True):
+            padded = cv2.copyMakeBorder(grey, 0, bottom, 0, right, border) if bottom or right else grey
+            self._int8_network(padded, junction_map, heatmap)
         return junction_maps, heatmaps
-
-    def _fill(self, grey: NDArray[Any], junction_map: Tensor, heatmap: Tensor) -> None:
-        bottom, right, is_reflected = _padding(self._network, *grey.shape)
-        if bottom or right:
-            border = cv2.BORDER_REFLECT_101 if is_reflected else cv2.BORDER_REPLICATE
-            grey = cv2.copyMakeBorder(grey, 0, bottom, 0, right, border)
-        self._int8_network(grey, junction_map, heatmap)
-
-    def _fill_in_tiles(self, grey: NDArray[Any], junction_map: Tensor, heatmap: Tensor) -> None:
-        """The same maps from pieces. A whole 4K frame's features are too large for the allocator to keep."""
-        height, width = grey.shape
-        for top, left in product(range(0, height, TILE_SIDE), range(0, width, TILE_SIDE)):
-            bottom, right = top + TILE_SIDE, left + TILE_SIDE
-            # A tile is run with a margin of all the pixels that affect it.
-            top_margin, left_margin = min(top, REACH), min(left, REACH)
-            with_margin = grey[top - top_margin : bottom + REACH, left - left_margin : right + REACH]
-            tile_junctions, tile_heatmap = _empty_maps(with_margin.shape)
-            self._fill(with_margin, tile_junctions, tile_heatmap)
-            inside = np.s_[top_margin : top_margin + TILE_SIDE, left_margin : left_margin + TILE_SIDE]
-            junction_map.numpy()[top:bottom, left:right] = tile_junctions.numpy()[inside]
-            heatmap.numpy()[top:bottom, left:right] = tile_heatmap.numpy()[inside]
 
 
 Inference = FloatInference | Int8Inference
@@ -112,8 +87,3 @@ def _padding(network: Network, height: int, width: int) -> tuple[int, int, bool]
     """
     bottom, right = (max(-side % network.size_step, network.min_side - side) for side in (height, width))
     return bottom, right, bottom < height and right < width
-
-
-def _empty_maps(shape: tuple[int, ...]) -> tuple[Tensor, Tensor]:
-    junction_map, heatmap = torch.from_numpy(np.empty((2, *shape), np.float32))
-    return junction_map, heatmap

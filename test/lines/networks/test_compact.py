@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch.nn import functional
 
-from sold2_ros.lines.networks.gradient import relative_gradient, relative_gradient_in_torch
+from sold2_ros.lines.networks.gradient import relative_gradient, relative_gradient_in_torch, relative_gradient_of_bytes
 
 
 @pytest.mark.parametrize("shape", [(1, 8, 8), (3, 24, 52)])
@@ -23,4 +23,5 @@ def test_the_gradient_is_a_gaussians_derivative_over_its_local_mean(shape):
 
 def test_bytes_have_the_gradient_of_their_floats():
     faint = torch.randint(100, 104, (2, 28, 44), dtype=torch.uint8, generator=torch.Generator().manual_seed(0))
-    torch.testing.assert_close(relative_gradient(faint), relative_gradient(faint / 255), atol=1e-4, rtol=0)
+    of_bytes = [relative_gradient_of_bytes(image) for image in faint.numpy()]
+    np.testing.assert_allclose(of_bytes, relative_gradient(faint / 255), atol=1e-4, rtol=0)

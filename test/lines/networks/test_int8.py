@@ -28,7 +28,7 @@ def noisy_room(gain=1.0):
 def test_int8_gives_the_float_networks_maps_and_lines(model, gain):
     network, settings, greys = load_network(model), suited_settings(model), noisy_room(gain)[None]
     exact = torch.cat(FloatInference(network, CPU)(greys))
-    rounded = torch.cat(Int8Inference(network)(greys))
+    rounded = torch.from_numpy(np.concatenate(Int8Inference(network)(greys)))
     on_lines = exact[1] > 0.2
     assert (rounded[1] - exact[1])[on_lines].abs().mean() < 0.03
     assert np.corrcoef(rounded[0].ravel(), exact[0].ravel())[0, 1] > 0.98
@@ -45,7 +45,9 @@ def test_any_architecture_is_quantised():
     greys = noisy_room()[None]
     exact = torch.cat(FloatInference(network, CPU)(greys))
     assert exact[1].std() > 0.02
-    torch.testing.assert_close(torch.cat(Int8Inference(network)(greys)), exact, atol=0.03, rtol=0)
+    torch.testing.assert_close(
+        torch.from_numpy(np.concatenate(Int8Inference(network)(greys))), exact, atol=0.03, rtol=0
+    )
 
 
 def test_two_products_of_a_byte_and_a_weight_fit_in_16_bits_and_sums_are_kept():

@@ -12,6 +12,7 @@ from unittest.mock import patch
 import torch
 
 from sold2_ros.kernels import cuda, driver
+from sold2_ros.lines.networks.inference import Int8Inference
 from support.emulator.program import Program
 
 CONTEXT, STREAM = 0xC0_0000_0000, 0x57_0000_0000  # Over 32 bits, so that a handle which is cut short shows.
@@ -123,7 +124,13 @@ def emulated_gpu():
 @contextmanager
 def as_if_on_gpu(library):
     """Tensors deny being on the CPU, so kernels and the code between them take their GPU paths, to `library`."""
+    int8_maps = Int8Inference.__call__
+
+    def maps_as_tensors(inference, greys):
+        return tuple(map(torch.from_numpy, int8_maps(inference, greys)))
+
     with (
+        patch.object(Int8Inference, "__call__", maps_as_tensors),
         patch.object(torch.Tensor, "is_cpu", False),
         patch.object(torch.cuda, "current_stream", lambda device: SimpleNamespace(cuda_stream=STREAM)),
         patch.object(driver, "_library", lambda: library),

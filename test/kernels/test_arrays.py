@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from sold2_ros.kernels.lists import true_indices
+from sold2_ros.kernels.arrays import true_indices
 
 
 @pytest.mark.parametrize("share", [0, 0.1, 1])
