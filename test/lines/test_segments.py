@@ -109,7 +109,7 @@ def test_fields_follow_when_views_are_joined():
 
     assert merged.ids.tolist() == [3, 2]  # The longer part absorbs the shorter.
     assert merged.scores == pytest.approx([0.685, 0.5], abs=0.01)
-    whole = [right_part[1], left_part[0]]
+    whole = [left_part[0], right_part[1]]  # It runs the way that its longer part does.
     np.testing.assert_allclose(merged.endpoints, FISHEYE.pixels(np.array([whole, apart])), atol=0.01)
 
 
