@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sold2_ros.kernels import Byte2d, Byte3d, Word1d, Word2d, cpu_function, cpu_kernel, i32, lane_range, unsigned
+from sold2_ros.kernels import Byte2d, Byte3d, Word1d, Word2d, cpu_kernel, i32, lane_range, unsigned
 
 WEIGHT_BITS = 5
 WHOLE = 1 << WEIGHT_BITS  # A place is rounded to this many parts of a pixel.
@@ -23,7 +23,8 @@ class Resampler:
         self._weights = np.stack([rightwards, downwards], axis=1).astype(np.uint8)
 
     def __call__(self, grey: NDArray[np.uint8]) -> NDArray[np.uint8]:
-        squares = _squares(np.require(grey, requirements=["C", "W"]))
+        squares = np.empty(grey.shape, np.int32)
+        _pack_squares[len(grey)](np.require(grey, requirements=["C", "W"]), squares)
         view = np.empty(self._top_lefts.shape, np.uint8)
         _resample[len(view)](squares.ravel(), self._top_lefts, self._weights, view)
         return view
@@ -40,18 +41,15 @@ def _pixel_and_weight(places: NDArray[Any], side: int) -> tuple[NDArray[np.int32
     return np.divmod(np.rint(inside * WHOLE).astype(np.int32), WHOLE)
 
 
-@cpu_function
-def _squares(grey: NDArray[np.uint8]) -> NDArray[np.int32]:
+@cpu_kernel
+def _pack_squares(y: int, grey: Byte2d, squares: Word2d) -> None:
     """Each 2x2 square of pixels as one word, so that a place needs one fetch. The top left is the lowest byte."""
     height, width = grey.shape
-    squares = np.empty((height, width), np.int32)
-    for y in range(height):
-        upper, lower = grey[y], grey[min(y + 1, height - 1)]
-        for x in lane_range(width - 1):
-            right = unsigned(x + 1)
-            squares[y, x] = upper[x] | upper[right] << 8 | lower[x] << 16 | lower[right] << 24
-        squares[y, -1] = upper[-1] | lower[-1] << 16
-    return squares
+    upper, lower = grey[y], grey[min(y + 1, height - 1)]
+    for x in lane_range(width - 1):
+        right = unsigned(x + 1)
+        squares[y, x] = upper[x] | upper[right] << 8 | lower[x] << 16 | lower[right] << 24
+    squares[y, -1] = upper[-1] | lower[-1] << 16
 
 
 @cpu_kernel
