@@ -27,6 +27,11 @@ class Record(NamedTuple):
     cdr: bytes
 
 
+def prepare_codec(kind: str) -> None:
+    """rosbags writes a type's code when it first meets the type, which takes as long as a frame."""
+    STORE.get_msgdef(kind)
+
+
 def serialised(message: Any) -> bytes:
     return bytes(STORE.serialize_cdr(message, message.__msgtype__))
 

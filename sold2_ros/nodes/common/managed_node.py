@@ -10,7 +10,7 @@ from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import Header
 
-from sold2_ros.messages.cdr import Record
+from sold2_ros.messages.cdr import Record, prepare_codec
 from sold2_ros.nodes.common.adaptive_subscription import AdaptiveSubscription
 from sold2_ros.nodes.common.parameters import Parameters, qos_overrides, unknown_parameters
 from sold2_ros.nodes.common.running import message_class, refuse_impossible_transitions, steady_timer
@@ -74,6 +74,7 @@ class ManagedNode(LifecycleNode):
                 raise self._failure
 
     def advertise(self, name: str, kind: str, depth: int, is_latched: bool = False) -> None:
+        prepare_codec(kind)
         topic = self.resolve_topic_name(f"~/{name}")
         options = qos_overrides(self, topic, "publisher")
         durability = DurabilityPolicy.TRANSIENT_LOCAL if is_latched else DurabilityPolicy.VOLATILE
@@ -88,6 +89,7 @@ class ManagedNode(LifecycleNode):
         self, name: str, kind: str, callback: Callable[[Record], None], depth: int, topic: str | None = None
     ) -> None:
         """To the topic that `name` resolves to, unless another is given."""
+        prepare_codec(kind)
         if topic is None:
             topic = self.resolve_topic_name(name)
         self.inputs[name] = AdaptiveSubscription(self, kind, topic, callback, depth)

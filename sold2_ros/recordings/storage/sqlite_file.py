@@ -34,13 +34,13 @@ class SqliteFile:
         for row in rows[np.argsort(rows["time"], kind="stable")]:
             row_id, topic_id, time = row.item()
             try:
-                data = self._database.execute("SELECT data FROM messages WHERE id = ?", (row_id,)).get
+                # A query would copy a large image once more.
+                with self._database.blob_open("main", "messages", "data", row_id, writeable=False) as blob:
+                    data = blob.read()
             except (apsw.Error, UnicodeDecodeError):
-                data = None
-            if isinstance(data, bytes):
-                yield Record(time, *self._topics[topic_id], data)
-            else:
                 self.is_damaged = True
+            else:
+                yield Record(time, *self._topics[topic_id], data)
 
     def _readable_rows(self) -> Iterator[tuple[int, int, int]]:
         query = "SELECT id, CAST(topic_id AS INTEGER), CAST(timestamp AS INTEGER) FROM messages WHERE id > ?"
