@@ -14,6 +14,7 @@ from sold2_ros.runtime.threads import Threads
 WARM_UP_CALLS = 2  # A GPU captures its graph on the second.
 MIN_CALLS = 3
 MIN_SECONDS = 1.0
+MIN_INTERLEAVED_SECONDS = 3.0  # For each call. A shared host can slow one core for a second or more.
 PAUSE_WEIGHT = 1 / 3  # Pauses count only in part towards MIN_SECONDS, so that enough calls are timed.
 
 
@@ -41,7 +42,7 @@ def interleaved_milliseconds(calls: Sequence[Callable[[Any], object]], inputs: S
         for _ in range(WARM_UP_CALLS):
             call(inputs[0])
     seconds: list[list[float]] = [[] for _ in calls]
-    while len(seconds[0]) < MIN_CALLS or sum(map(sum, seconds)) < MIN_SECONDS * len(calls):
+    while len(seconds[0]) < MIN_CALLS or sum(map(sum, seconds)) < MIN_INTERLEAVED_SECONDS * len(calls):
         for call, own_seconds in zip(calls, seconds, strict=True):
             for value in inputs:
                 start = time.perf_counter()

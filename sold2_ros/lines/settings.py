@@ -14,7 +14,7 @@ class Setup(Checked):
     device: str = setting("auto", "auto, cpu, cuda or cuda:N. auto takes a GPU if one works.")
     preset: str = setting(
         "auto",
-        "The settings to start from. auto takes those that suit the model. fine finds more, in twice the time.",
+        "The settings to start from. auto takes those that suit the model. fine finds more, in over twice the time.",
         choices=("auto", "ridge", "fine", "paper"),
     )
 

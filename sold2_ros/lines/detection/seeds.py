@@ -56,7 +56,8 @@ def _mark_sites(
         is_found = False
         if u < length and v < breadth:
             place = pixel(steep, u, v)
-            if (heatmap[place] > threshold) & (walked[place] == 0) and _is_crest(heatmap, steep, u, v):
+            is_high_and_new = (heatmap[place] > threshold) & (walked[place] == 0)  # Few are, so one branch tests both.
+            if is_high_and_new and _is_crest(heatmap, steep, u, v):
                 is_found = abs(ridge_slope(heatmap, steep, u, v)) <= MAX_SLOPE
         is_seed[slot] = is_found
 

@@ -115,7 +115,12 @@ def _measure_row(cell_row: int, image: Array, scratch: Array, magnitudes: Array,
             gradient_y = _smoothed(_window(derivative_down, x))
             magnitude_row[x] = math.sqrt(gradient_x * gradient_x + gradient_y * gradient_y)
         barrier()
-    column_sums = scratch[0]
+    _sum_cells(cell_row, magnitudes, scratch[0], cell_sums)
+
+
+@scalar
+def _sum_cells(cell_row: int, magnitudes: Array, column_sums: Array, cell_sums: Array) -> None:
+    """Down first, because that vectorises."""
     for x in lane_range(magnitudes.shape[1]):
         total = f32(0)
         for y in range(CELL):
@@ -132,8 +137,9 @@ def _measure_row(cell_row: int, image: Array, scratch: Array, magnitudes: Array,
 @scalar
 def _compare_row(cell_row: int, cell_sums: Array, floor: float, scratch: Array, magnitudes: Array) -> None:
     """Divides one row of cells by the mean round each cell, and subtracts 1."""
-    scales, mean_sums = scratch[0], scratch[1]
-    local_means(cell_sums, cell_row, scales, mean_sums)
+    mean_sums = scratch[1]
+    local_means(cell_sums, cell_row, scratch[0], mean_sums)
+    scales = scratch[0]
     for cell in lane_range(cell_sums.shape[1]):
         scale = f32(1) / (mean_sums[cell] * f32(1 / CELL**2) + floor)
         for x in range(CELL):
