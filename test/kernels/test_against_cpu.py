@@ -135,7 +135,7 @@ def test_the_trial_of_a_gpu_runs_every_kernel_that_a_setting_can_call_for():
     }  # Training and describing have their own trials.
 
 
-@pytest.mark.parametrize(("preset", "step", "budget"), [(Settings(), 1, 60_000), (Settings.paper(), 8, 100_000)])
+@pytest.mark.parametrize(("preset", "step", "budget"), [(Settings(), 1, 58_000), (Settings.paper(), 8, 100_000)])
 def test_a_real_sequence_gives_the_cpus_segments_within_the_instruction_budget(data, preset, step, budget):
     detector = LineDetector(device="cpu", settings=preset)
     paths = sorted(data.glob("robot/tum_fr1_rpy/rgb/*"))

@@ -19,7 +19,7 @@ from sold2_ros.demo import ROOM
 from sold2_ros.demo.bag import recording_path
 from sold2_ros.messages.cdr import Record
 from sold2_ros.nodes.common.parameters import Parameters
-from sold2_ros.nodes.common.running import message_class
+from sold2_ros.nodes.common.running import message_class, short_collections
 from sold2_ros.nodes.common.stopping import StopSignal
 from sold2_ros.nodes.common.tf import NO_TF2_MSGS, TF_DEPTH, has_tf2_msgs
 from sold2_ros.recordings.recording import NODES, Recording
@@ -88,6 +88,7 @@ class BagPlayer(Node):
         for output in self._outputs.values():
             output.wait_for_all_acked(Duration(seconds=DRAIN_SECONDS))
 
+    @short_collections()
     def play(self, records: Iterable[Record], stop: Stop, before_each: Callable[[Record], None] | None = None) -> None:
         """Publish at the recorded pace."""
         offset = None  # From the recording's clock to the steady one.

@@ -1,7 +1,8 @@
 """Small things that every node needs from rclpy, in each of its versions."""
 
 import gc
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any, TypeVar
 
@@ -23,13 +24,22 @@ def spin(node: Any, stop: StopSignal) -> None:
         is_humble = not hasattr(Subscription, "CallbackType")
         executor = _HumbleExecutor() if is_humble else SingleThreadedExecutor()
         executor.add_node(node)
-        gc.freeze()  # A full collection would otherwise walk all of torch and Numba in the middle of a frame.
         stop.starting = False
-        while not stop():
-            executor.spin_once(POLL_SECONDS)
+        with short_collections():
+            while not stop():
+                executor.spin_once(POLL_SECONDS)
     finally:
-        gc.unfreeze()  # Or the node is never freed, and DDS leaves its shared memory behind.
         node.destroy_node()
+
+
+@contextmanager
+def short_collections() -> Iterator[None]:
+    """A full garbage collection would otherwise walk all of torch and Numba, which takes as long as five frames."""
+    gc.freeze()
+    try:
+        yield
+    finally:
+        gc.unfreeze()  # Or a node is never freed, and DDS leaves its shared memory behind.
 
 
 def wants_message_info(callback: Callback) -> Callback:
