@@ -14,11 +14,12 @@ MAX_SPINS = 50_000  # 0.1 to 0.4 milliseconds.
 
 
 @scalar
-def wait_awake(thread: int, count: int, counters: Any, launches: Any, launch: int) -> None:
-    """The caller waits for the others to finish, and a helper for the next launch.
+def report_and_wait(done: int, thread: int, count: int, counters: Any, launches: Any, launch: int) -> None:
+    """Counts the indices that a thread has `done`. Then the caller waits for the others, and a helper for the next launch.
 
     Both give up soon. Waking a thread takes as long as a small kernel, and what they wait for is usually that near.
     """
+    fetch_and_add(counters[FINISHED], done)
     counter, value = (counters[FINISHED], count) if thread == CALLER else (launches, launch + 1)
     for _ in range(MAX_SPINS):
         if fetch_and_add(counter, 0) >= value:

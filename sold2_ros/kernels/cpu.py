@@ -14,7 +14,7 @@ from numba.extending import intrinsic
 
 from sold2_ros.kernels.arrays import for_kernels
 from sold2_ros.kernels.compiled import cached_on_disk
-from sold2_ros.kernels.counters import CALLER, FINISHED, fetch_and_add, wait_awake
+from sold2_ros.kernels.counters import CALLER, fetch_and_add, report_and_wait
 from sold2_ros.kernels.fingerprint import fingerprint
 from sold2_ros.kernels.parameters import ArrayType, ParameterType
 from sold2_ros.kernels.team import own_team
@@ -49,6 +49,7 @@ def _compiled(name: str, body: Callable[..., None]) -> Callable[..., None]:
         threads = len(counters) - 1
         borrowed = _uncounted(arguments)
         chunk = count // (CHUNKS * threads) + 1
+        done = 0
         for turn in range(threads):
             owner = (thread + turn) % threads
             start, stop = owner * count // threads, (owner + 1) * count // threads
@@ -59,10 +60,10 @@ def _compiled(name: str, body: Callable[..., None]) -> Callable[..., None]:
                 last = min(first + chunk, stop)
                 for index in range(first, last):
                     body(index, *borrowed)
-                fetch_and_add(counters[FINISHED], last - first)
-        wait_awake(thread, count, counters, launches, launch)
+                done += last - first
+        report_and_wait(done, thread, count, counters, launches, launch)
 
-    return cached_on_disk(loop, name, fingerprint(body) + fingerprint(wait_awake), forceinline=True)
+    return cached_on_disk(loop, name, fingerprint(body) + fingerprint(report_and_wait), forceinline=True)
 
 
 @intrinsic

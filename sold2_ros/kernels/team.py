@@ -15,7 +15,7 @@ import numpy as np
 import torch
 
 from sold2_ros.kernels.compiled import cpu_function
-from sold2_ros.kernels.counters import CACHE_LINE, CALLER, FINISHED, fetch_and_add, wait_awake
+from sold2_ros.kernels.counters import CACHE_LINE, CALLER, FINISHED, report_and_wait
 from sold2_ros.runtime.forks import cache_per_process
 
 NAP_SECONDS = 50e-6
@@ -25,6 +25,7 @@ Result = TypeVar("Result")
 Job = Callable[[int], None]  # It is given the number of the thread that runs it.
 Inbox = SimpleQueue[Job | None]  # None ends its helper.
 _inbox_by_helper: weakref.WeakKeyDictionary[threading.Thread, Inbox] = weakref.WeakKeyDictionary()
+_report_and_wait = cpu_function(report_and_wait)  # For calls from Python.
 
 
 class Team:
@@ -103,12 +104,6 @@ def share_out(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Res
 
     own_team().launch(take_items, len(items), ())
     return [results[number] for number in range(len(items))]
-
-
-@cpu_function
-def _report_and_wait(done: int, thread: int, count: int, counters: Any, launches: Any, launch: int) -> None:
-    fetch_and_add(counters[FINISHED], done)
-    wait_awake(thread, count, counters, launches, launch)
 
 
 def _help(number: int, inbox: Inbox) -> None:
