@@ -15,7 +15,7 @@ MAX_SPINS = 50_000  # 0.1 to 0.4 milliseconds.
 
 @scalar
 def report_and_wait(done: int, thread: int, count: int, counters: Any, launches: Any, launch: int) -> None:
-    """Counts the indices that a thread has `done`. Then the caller waits for the others, and a helper for the next launch.
+    """Counts what a thread has `done`. Then the caller waits for the others, and a helper for the next launch.
 
     Both give up soon. Waking a thread takes as long as a small kernel, and what they wait for is usually that near.
     """
