@@ -19,13 +19,18 @@ from benchmarks.float_detector import float_detector
 from benchmarks.inputs import SIZES, Picture, at_size, hard_pictures, pictures
 from benchmarks.launches import time_launch
 from benchmarks.tables import print_peer_heading
-from sold2_ros import Camera, LineDetector, Segments, Settings, segments_from_maps
+from sold2_ros import Camera, LineDetector, LineMatcher, Segments, Settings, segments_from_maps
 from sold2_ros.errors import DeviceError
 from sold2_ros.lines.detection.trial import MAP_TOLERANCE
 from sold2_ros.lines.networks.hourglass import HourglassNet
 from sold2_ros.lines.networks.inference import FloatInference
+from sold2_ros.runtime.device import CPU
 from sold2_ros.runtime.parallel import parallel_map
-from sold2_ros.training.loop import trial_step
+from sold2_ros.training.crops import Batch, Crops
+from sold2_ros.training.learner import Learner
+from sold2_ros.training.loop import first_model, trial_step
+from sold2_ros.training.recipe import Recipe
+from sold2_ros.training.shapes import shapes_picture
 
 PRESETS = {"ridge": Settings(), "paper": Settings.paper(), "paper at 0.9": Settings.paper(inlier_ratio=0.9)}
 RERUNS = 9
@@ -33,6 +38,9 @@ CALLS_TO_REPLAY = 3  # The first call runs step by step, the second captures a g
 SHARE_FROM_SAME_MAPS = 0.005  # Of the segments, which may differ.
 SHARE_FROM_OTHER_MAPS = 0.1  # Of the segments, which may differ by over a pixel when the network rounds differently.
 MATCHING_TOLERANCE = 0.005
+DESCRIPTOR_TOLERANCE = 0.001
+TRAINING_STEPS = 60
+TRAINING_TOLERANCE = 0.02  # As a share of the loss.
 
 
 class Check(NamedTuple):
@@ -58,7 +66,8 @@ def parity(images: list[Picture], gpu: LineDetector) -> Iterator[Check]:
         yield _roughly_same("a batch", gpu.batch(batch), map(gpu, batch))
     yield _same("several threads", parallel_map(gpu, batch), map(gpu, batch))  # As `sold2 detect` calls it.
     yield from _check_two_detectors(usual_frame, gpu)
-    trial_step(gpu.device)  # It raises if training could not use the device.
+    yield _check_descriptors(usual_frame, cpu, gpu)
+    yield _check_training(gpu.device)
     yield _check_hourglass(usual_frame, gpu.device)
     yield Check("matching: figures and gradients", matching.device_difference(gpu.device), MATCHING_TOLERANCE)
 
@@ -97,6 +106,29 @@ def _check_two_detectors(frame: Picture, gpu: LineDetector) -> Iterator[Check]:
     if gpu.device.type == "cuda":
         given_up = sum(not detector._graphs.is_enabled for detector in [gpu, *detectors])
     yield Check("graphs given up", given_up, 0)
+
+
+def _check_descriptors(frame: Picture, cpu: LineDetector, gpu: LineDetector) -> Check:
+    expected = LineMatcher(cpu).describe(frame)
+    found = LineMatcher(gpu).describe(frame, expected)
+    return Check("descriptors", float(np.abs(found.descriptors - expected.descriptors).max()), DESCRIPTOR_TOLERANCE)
+
+
+def _check_training(device: torch.device) -> Check:
+    """The same steps on the same crops. A graph that held its batch or its learning rate fixed would learn less."""
+    trial_step(device)  # It raises if the device cuts wrong crops.
+    crops = Crops([shapes_picture(np.random.default_rng(0))], shapes=20, seed=0, device=CPU)
+    batches = [crops.batch(step, pairs=4) for step in range(TRAINING_STEPS)]
+
+    def final_loss(on: torch.device) -> float:
+        network, _ = first_model(Recipe())
+        learner = Learner(network, on)
+        moved = [Batch(*(field.to(on) for field in batch)) for batch in batches]
+        for step, batch in enumerate(moved):
+            learner.step(batch, consistency=step / (2 * TRAINING_STEPS), learning_rate=0.01 * step / TRAINING_STEPS)
+        return learner.label_loss(moved)
+
+    return Check("training: losses", abs(final_loss(device) / final_loss(CPU) - 1), TRAINING_TOLERANCE)
 
 
 def _check_hourglass(frame: Picture, device: torch.device) -> Check:

@@ -1,6 +1,7 @@
 """Training batches: pairs of random views of labelled pictures, cut on the device that trains."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +30,7 @@ from sold2_ros.training.twin_views import CROP, twin_views
 Labelled = tuple[NDArray[np.uint8], NDArray[np.float32]]  # A grey picture and its (N, 2, 2) segments.
 
 SHAPES_SHARE = 0.2
+GPU_PAIRS_AT_ONCE = 512  # Fewer would take a GPU nearly as long, because Python sends each launch.
 RIDGE_WIDTH = f32(0.85)  # The network repeats its lines better with narrow ridges.
 
 # All pictures share one array of pixels and one of segments. These are the columns of the table that locates each.
@@ -61,10 +63,20 @@ class Crops:
         self._segments = self._on_device(np.concatenate(labels).reshape(-1, 4))
         self._layouts = _layout_table(pictures, labels)
 
+    def batches(self, first_step: int, pairs: int) -> Iterator[Batch]:
+        """For this step and each later one. A GPU cuts those of several steps together."""
+        steps_at_once = max(GPU_PAIRS_AT_ONCE // pairs, 1) if self._device.type == "cuda" else 1
+        steps_done = first_step % steps_at_once
+        for step in itertools.count(first_step - steps_done, steps_at_once):
+            parts = [field.chunk(steps_at_once) for field in self.batch(step, steps_at_once * pairs)]
+            for part in range(steps_done, steps_at_once):
+                yield Batch(*(field[part] for field in parts))
+            steps_done = 0
+
     def batch(self, step: int, pairs: int) -> Batch:
         rng = np.random.default_rng([self._seed, step])
         chosen = self._layouts[self._choose_pictures(pairs, rng)]
-        to_crop = np.concatenate([twin_views(layout[WIDTH], layout[HEIGHT], rng) for layout in chosen])
+        to_crop = twin_views(chosen[:, [WIDTH, HEIGHT]], rng)
         to_picture = np.linalg.inv(to_crop)
         layouts = chosen.repeat(2, axis=0)
         layouts_on_device = self._on_device(layouts)

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from torch import Tensor
 from tqdm import tqdm
 
 from sold2_ros.lines.networks.compact import Architecture, CompactNet
@@ -14,8 +13,7 @@ from sold2_ros.lines.networks.weights import load_network, save_compact, suited_
 from sold2_ros.lines.settings import Settings
 from sold2_ros.training.checkpoint import resume, run_identity, save_checkpoint
 from sold2_ros.training.crops import Batch, Crops, Labelled
-from sold2_ros.training.loss import map_loss
-from sold2_ros.training.optimiser import Optimiser
+from sold2_ros.training.learner import Learner
 from sold2_ros.training.recipe import Recipe
 from sold2_ros.training.shapes import shapes_picture
 
@@ -47,12 +45,11 @@ def train(photos: Sequence[Labelled], folder: Path, recipe: Recipe, device: torc
     weights = folder / "model.safetensors"
     identity = run_identity(recipe, photos)
     network, settings = first_model(recipe)
-    _move(network, device)
-    optimiser = Optimiser(network)
+    learner = Learner(network, device)
 
     steps_done = 0
     if checkpoint.exists():
-        steps_done = resume(checkpoint, identity, network, optimiser)
+        steps_done = resume(checkpoint, identity, network, learner.optimiser)
     elif weights.exists():
         raise FileExistsError(f"{weights} exists and has no checkpoint to resume from: choose another output folder")
 
@@ -61,16 +58,15 @@ def train(photos: Sequence[Labelled], folder: Path, recipe: Recipe, device: torc
     held_out = _held_out_batches(held_out_photos, device)
     steps = range(steps_done + 1, recipe.steps + 1)
     progress = tqdm(steps, desc="Training", total=recipe.steps, initial=steps_done, unit="step", mininterval=1)
-    for step in progress:
-        loss = _loss(network, crops.batch(step, recipe.batch_size), _consistency(step, recipe))
-        optimiser.step(loss, _learning_rate(step, recipe))
+    for step, batch in zip(progress, crops.batches(steps.start, recipe.batch_size), strict=False):
+        learner.step(batch, _consistency(step, recipe), _learning_rate(step, recipe))
         if step % CHECKPOINT_STEPS == 0 or step == recipe.steps:
-            if not loss.isfinite():
-                raise ValueError(f"the loss is {loss.item()} at step {step}: start again with a lower learning rate")
-            save_checkpoint(checkpoint, identity, step, network, optimiser)
+            if learner.has_diverged():
+                raise ValueError(f"the weights are not finite at step {step}: start again with a lower learning rate")
+            save_checkpoint(checkpoint, identity, step, network, learner.optimiser)
             save_compact(network, settings, weights, {**identity, "step": step})
             if held_out:
-                progress.set_postfix(held_out_loss=f"{_held_out_loss(network, held_out):.4f}")
+                progress.set_postfix(held_out_loss=f"{learner.label_loss(held_out):.4f}")
     if steps_done == recipe.steps:  # The last run may have stopped between its checkpoint and its weights.
         save_compact(network, settings, weights, {**identity, "step": steps_done})
     return weights
@@ -83,18 +79,12 @@ def trial_step(device: torch.device) -> None:
     # The images cannot be compared: each device draws its own noise.
     if not torch.allclose(batch.targets.cpu(), expected.targets, atol=TRIAL_TOLERANCE):
         raise RuntimeError("its crops differ from the CPU's")
-    network = CompactNet(Architecture())
-    _move(network, device)
-    Optimiser(network).step(_loss(network, batch, consistency=0.5), learning_rate=0.001)
+    Learner(CompactNet(Architecture()), device).step(batch, consistency=0.5, learning_rate=0.001)
 
 
 def _trial_batch(device: torch.device) -> Batch:
     photos = [shapes_picture(np.random.default_rng(0))]
     return Crops(photos, shapes=0, seed=0, device=device).batch(step=0, pairs=2)
-
-
-def _move(network: CompactNet, device: torch.device) -> None:
-    network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
 def _split(photos: Sequence[Labelled]) -> tuple[list[Labelled], list[Labelled]]:
@@ -123,31 +113,8 @@ def _learning_rate(step: int, recipe: Recipe) -> float:
     return recipe.learning_rate * (warm_up * decay)
 
 
-def _loss(network: CompactNet, batch: Batch, consistency: float) -> Tensor:
-    device = batch.images.device
-    with torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device)):
-        logits = torch.stack(network.logits(batch.images), dim=1)
-    return map_loss(logits.float(), batch, consistency)
-
-
-def _has_bfloat16(device: torch.device) -> bool:
-    """In hardware. Emulated, it is slower than float32."""
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return bool(torch.cpu._is_avx512_bf16_supported())
-
-
 def _held_out_batches(photos: Sequence[Labelled], device: torch.device) -> list[Batch]:
     if not photos:
         return []
     crops = Crops(photos, shapes=0, seed=0, device=device)
     return [crops.batch(step, HELD_OUT_PAIRS) for step in range(HELD_OUT_BATCHES)]
-
-
-@torch.no_grad()
-def _held_out_loss(network: CompactNet, batches: list[Batch]) -> float:
-    was_training = network.training
-    network.eval()
-    loss = sum(float(_loss(network, batch, consistency=0.0)) for batch in batches) / len(batches)
-    network.train(was_training)
-    return loss

@@ -15,7 +15,7 @@ BLANK_PENALTY = 0.5  # What it loses where there is nothing to find.
 RIM = 4  # Pixels. A twin sees too little round its own rim to be a teacher there.
 
 
-def map_loss(logits: Tensor, batch: Batch, consistency: float) -> Tensor:
+def map_loss(logits: Tensor, batch: Batch, consistency: Tensor | float) -> Tensor:
     """Cross-entropy against the labels and, for that share of it, against what the twin crop was given.
 
     Repeatable lines matter more than agreeing with a label that the network cannot predict.

@@ -33,11 +33,12 @@ class Optimiser:
             torch.optim.AdamW(other_parameters, betas=ADAM_BETAS, weight_decay=WEIGHT_DECAY, fused=True),
         ]
 
-    def step(self, loss: Tensor, learning_rate: float) -> None:
+    def step(self, loss: Tensor, learning_rate: Tensor) -> None:
         self._network.zero_grad()
         loss.backward()
         for optimiser in self._optimisers:
-            optimiser.param_groups[0]["lr"] = learning_rate
+            # A checkpoint brings its own options, which may be another device's.
+            optimiser.param_groups[0].update(lr=learning_rate, capturable=learning_rate.is_cuda)
             optimiser.step()
 
     def state_dict(self) -> list[dict[str, Any]]:
@@ -57,21 +58,38 @@ class Muon(torch.optim.Optimizer):
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
         (group,) = self.param_groups
-        for bank in group["params"]:
-            gradient = bank.grad.flatten(1)  # A row for each filter.
-            momentum = self.state[bank].setdefault("momentum", torch.zeros_like(gradient))
-            momentum.lerp_(gradient, 1 - MOMENTUM)
-            direction = _orthogonalised(gradient.lerp(momentum, MOMENTUM))
-            step_size = group["lr"] * ADAM_STEP_SIZE * math.sqrt(max(direction.shape))
-            bank.mul_(1 - group["lr"] * WEIGHT_DECAY)
-            bank.sub_(direction.view(bank.shape), alpha=step_size)
+        banks = group["params"]
+        directions = _orthogonalised([self._with_momentum(bank) for bank in banks])
+        decay = 1 - group["lr"] * WEIGHT_DECAY
+        for bank, direction in zip(banks, directions, strict=True):
+            step_size = ADAM_STEP_SIZE * math.sqrt(max(direction.shape))
+            bank.mul_(decay)
+            bank.addcmul_(direction.view(bank.shape), group["lr"], value=-step_size)
+
+    def _with_momentum(self, bank: Any) -> Tensor:
+        gradient = bank.grad.flatten(1)  # A row for each filter.
+        state = self.state[bank]
+        if "momentum" not in state:
+            state["momentum"] = torch.zeros_like(gradient)
+        state["momentum"].lerp_(gradient, 1 - MOMENTUM)
+        return gradient.lerp(state["momentum"], MOMENTUM)
 
 
-def _orthogonalised(matrix: Tensor) -> Tensor:
-    """The matrix with all its singular values moved near 1, by the iteration X = aX + (bG + cG²)X with G = XXᵀ."""
+def _orthogonalised(matrices: list[Tensor]) -> list[Tensor]:
+    """Each matrix with all its singular values moved near 1, by the iteration X = aX + (bG + cG²)X with G = XXᵀ.
+
+    Rows and columns of zeros change nothing, so the matrices are padded to one size and share their launches.
+    """
+    shapes = [matrix.shape for matrix in matrices]
+    stack = matrices[0].new_zeros(len(matrices), *map(max, zip(*shapes, strict=True)))
+    corners = [(index, slice(rows), slice(columns)) for index, (rows, columns) in enumerate(shapes)]
+    for corner, matrix in zip(corners, matrices, strict=True):
+        stack[corner] = matrix
+
     a, b, c = NEWTON_SCHULZ_COEFFICIENTS
-    matrix = matrix / matrix.norm().clamp(min=1e-7)
+    stack = stack / stack.norm(dim=(1, 2), keepdim=True).clamp(min=1e-7)
     for _ in range(NEWTON_SCHULZ_STEPS):
-        gram = matrix @ matrix.T
-        matrix = a * matrix + (b * gram + c * gram @ gram) @ matrix
-    return matrix
+        gram = stack @ stack.mT
+        polynomial = torch.baddbmm(gram, gram, gram, beta=b, alpha=c)
+        stack = torch.baddbmm(stack, polynomial, stack, beta=a)
+    return [stack[corner] for corner in corners]

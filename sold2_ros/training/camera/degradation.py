@@ -32,9 +32,9 @@ def degraded(images: Tensor, is_blank: NDArray[np.bool_], rng: np.random.Generat
         small = _resized(images[enlarged], int(rng.choice(SMALL_SIDES)))
         small, noise[enlarged] = _photographed(small, is_blank[enlarged], rng)
         seen[enlarged] = _resized(small, crop_side)
-    is_undistorted = is_blank & (rng.random(len(images)) < UNDISTORTED_CHANCE)
-    for crop in np.flatnonzero(is_undistorted):
-        seen[crop] = _stretched(seen[crop], rng)
+    undistorted = np.flatnonzero(is_blank & (rng.random(len(images)) < UNDISTORTED_CHANCE))
+    if len(undistorted) > 0:
+        seen[undistorted] = _stretched(seen[undistorted], rng)
     return _in_eight_bits(seen).div_(255), noise
 
 
@@ -47,13 +47,14 @@ def _photographed(images: Tensor, is_blank: NDArray[np.bool_], rng: np.random.Ge
     return _in_eight_bits(compressed(_in_eight_bits(frames), is_blank, draws)), noise
 
 
-def _stretched(image: Tensor, rng: np.random.Generator) -> Tensor:
-    """The middle of a crop, with its noise stretched as by undistorting. Only for blank crops: it would move lines."""
-    turn = rotation_matrix(-rng.uniform(0, 180))
-    zooms = rng.uniform(*UNDISTORTED_ZOOMS, (2, 1))
-    to_source = np.column_stack([turn / zooms, (0, 0)])
-    grid = functional.affine_grid(torch.from_numpy(to_source[None]).to(image), [1, *image.shape], align_corners=False)
-    return functional.grid_sample(image[None], grid, padding_mode="reflection", align_corners=False)[0]
+def _stretched(images: Tensor, rng: np.random.Generator) -> Tensor:
+    """The middle of each crop, its noise stretched as by undistorting. Only for blank crops: it would move lines."""
+    count = len(images)
+    turns = rotation_matrix(rng.uniform(0, 180, count))
+    zooms = rng.uniform(*UNDISTORTED_ZOOMS, (count, 2, 1))
+    to_source = np.concatenate([turns / zooms, np.zeros((count, 2, 1))], axis=2)
+    grid = functional.affine_grid(torch.from_numpy(to_source).to(images), list(images.shape), align_corners=False)
+    return functional.grid_sample(images, grid, padding_mode="reflection", align_corners=False)
 
 
 def _resized(images: Tensor, side: int) -> Tensor:
