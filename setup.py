@@ -25,7 +25,7 @@ setup(
         (f"share/{NAME}/launch", glob("launch/*.launch.py")),
         (f"share/{NAME}/config", glob("config/*")),
     ],
-    python_requires=">=3.10",
+    python_requires=">=3.10",  # A node runs in its ROS distribution's Python, and Humble's is 3.10.
     install_requires=[
         "apsw",
         "av>=14.2",
@@ -38,7 +38,7 @@ setup(
         "onnx>=1.14",
         "onnxruntime>=1.17,<1.29",  # Later ones send telemetry, unless the whole process opts out.
         "onnxscript>=0.2",
-        "opencv-python-headless>=4.5.5.64,<5",
+        "opencv-python-headless>=4.5.5.64",
         "pillow>=10.1",
         "rosbags>=0.11.6",
         "ruamel.yaml",

@@ -4,6 +4,7 @@ It needs no GPU. It reaches into numba-cuda, whose public `compile_ptx` wants a 
 so requirements-kernels.txt pins that library.
 """
 
+# ruff: noqa: E402, NPY201
 import ctypes
 import re
 from collections.abc import Callable
@@ -13,7 +14,11 @@ from types import SimpleNamespace
 from typing import Any
 from unittest.mock import patch
 
+import numpy as np
 import torch
+
+np.row_stack = np.vstack  # numba-cuda asks for this on import, and NumPy 2.5 no longer has it.
+
 from numba import cuda
 from numba.cuda import compiler, types
 from numba.cuda.cudadrv import nvvm

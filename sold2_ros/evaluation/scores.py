@@ -95,7 +95,7 @@ def found_again(lines: Lines, others: Lines, gaps: NDArray[np.float64]) -> tuple
     rows, columns = rows[is_pair], columns[is_pair]
 
     long_and_paired = is_long[rows].sum() + other_is_long[columns].sum()
-    repeatability = Ratio(long_and_paired, is_long.sum() + other_is_long.sum())
+    repeatability = Ratio(long_and_paired, int(is_long.sum() + other_is_long.sum()))
     localisation_error = Ratio(gaps[rows, columns].sum(), len(rows))
     return repeatability, localisation_error
 

@@ -32,7 +32,7 @@ class Segments:
         rows = np.ravel(np.arange(len(self))[index])
         return replace(self, **{name: values.take(rows, axis=0) for name, values in self._arrays().items()})
 
-    def __array__(self, dtype: DTypeLike = None, copy: bool | None = None) -> NDArray[Any]:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         """NumPy sees the endpoints."""
         return np.array(self.endpoints, dtype) if copy else np.asarray(self.endpoints, dtype)
 

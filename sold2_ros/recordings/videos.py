@@ -27,6 +27,8 @@ ENCODINGS = {
 QUANTISER = "3"  # From 1, the best, to 31.
 KEYFRAME_INTERVAL = 12
 ASSUMED_RATE = 30  # Frames a second, for a video that states none.
+# Before version 19, which needs Python 3.12, PyAV refuses a title that is not UTF-8 unless it is given this.
+LENIENT_METADATA: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 
 
 class Video:
@@ -40,7 +42,7 @@ class Video:
         self.is_damaged = False
         with self._open() as container:
             stream = container.streams.video[0]
-            check_size(str(path), stream.width, stream.height)
+            check_size(str(path), stream.codec_context.width, stream.codec_context.height)
             self._rate = stream.average_rate or stream.guessed_rate or ASSUMED_RATE
             duration = (container.duration or 0) / av.time_base
             self.count: int = stream.frames or round(duration * self._rate)
@@ -69,7 +71,7 @@ class Video:
 
     def _intact_frames(self, container: Any, stream: Any) -> Iterator[Any]:
         """A frame is built on the ones before it, so after damage none is right until the next keyframe."""
-        stream.thread_type = "AUTO"
+        stream.codec_context.thread_type = "AUTO"
         if stream.codec_context.codec.intra_only:
             stream.codec_context.options = {"err_detect": "explode"}  # These codecs do not mark a damaged frame.
         awaits_keyframe = False
@@ -118,7 +120,7 @@ class Video:
         try:
             # The path is absolute, so that it is never taken for a URL.
             with av.logging.Capture() as entries:
-                container = av.open(str(self._path.absolute()), metadata_errors="replace")
+                container = av.open(str(self._path.absolute()), **LENIENT_METADATA)
         except av.FFmpegError as error:
             raise ValueError(f"{self._path} is not a readable video: {error.strerror}") from error
         # Opening reads ahead, and may meet the damage. A decoder's complaints do not count: its frames will show it.
@@ -163,8 +165,8 @@ def write_video(path: Path, frames: Iterable[NDArray[Any]], rate: float) -> None
             with av.open(str(partial.absolute()), "w", container_format) as container:
                 options = {"qmin": QUANTISER, "qmax": QUANTISER, "g": str(KEYFRAME_INTERVAL)}
                 stream: Any = container.add_stream(codec, Fraction(rate).limit_denominator(100), options)
-                stream.width, stream.height = size
-                stream.pix_fmt = pixel_format
+                stream.codec_context.width, stream.codec_context.height = size
+                stream.codec_context.pix_fmt = pixel_format
                 for pixels in chain([first], frames):
                     if (pixels.shape[1], pixels.shape[0]) != size:
                         pixels = cv2.resize(pixels, size)

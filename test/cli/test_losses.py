@@ -59,6 +59,17 @@ def test_a_damaged_video_gives_its_intact_frames_and_counts_the_rest(capsys, cap
     assert {frame.tobytes() for _, frame in Video(Path(name))} < originals
 
 
+def test_a_title_that_is_not_utf_8_costs_no_frame(capsys):
+    with av.open("a.mkv", "w") as container:
+        container.metadata["title"] = "Cafe"
+        stream = container.add_stream("mjpeg", 30, width=PICTURE.shape[1], height=PICTURE.shape[0], pix_fmt="yuvj420p")
+        container.mux(stream.encode(av.VideoFrame.from_ndarray(PICTURE, "bgr24")))
+    video = Path("a.mkv")
+    video.write_bytes(video.read_bytes().replace(b"Cafe", "Café".encode("latin-1")))
+    assert main(["detect", "a.mkv"]) == 0
+    assert len(json_lines(capsys)) == 1
+
+
 def test_a_cut_within_the_frames_that_opening_reads_is_noticed(capsys):
     with av.open("a.mkv", "w") as container:
         stream = container.add_stream("libx264", 10, width=160, height=120, options={"qp": "0"})

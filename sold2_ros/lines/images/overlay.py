@@ -13,10 +13,8 @@ WEAK_SCORE = 0.3
 # Blue for the weakest, through green and yellow, to red. The colour map's dark ends would vanish on a photo.
 PALETTE = cv2.applyColorMap(np.linspace(40, 225, 256).astype(np.uint8), cv2.COLORMAP_TURBO).reshape(256, 3)
 # Full hues. Each is far round the colour wheel from the one before, so lines that were numbered together differ.
-ID_HUES = (np.arange(256) * 99 % 256).astype(np.uint8)
-ID_PALETTE = cv2.cvtColor(cv2.merge([ID_HUES, *np.full((2, 256), 255, np.uint8)]), cv2.COLOR_HSV2BGR_FULL).reshape(
-    256, 3
-)
+ID_HSV = np.array([[(99 * shade % 256, 255, 255) for shade in range(256)]], np.uint8)
+ID_PALETTE = cv2.cvtColor(ID_HSV, cv2.COLOR_HSV2BGR_FULL).reshape(256, 3)
 UNMATCHED_COLOUR = (150, 150, 150)
 # Red, green and blue for x, y and z, as in RViz. The label -1 takes the last row.
 AXIS_PALETTE = np.array([(40, 40, 255), (40, 220, 40), (255, 120, 30), UNMATCHED_COLOUR], np.uint8)
