@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +13,7 @@ import torch
 from torch import Tensor
 
 from sold2_ros.files import written_whole
+from sold2_ros.lines.networks.checkpoints import read_checkpoint
 from sold2_ros.lines.networks.compact import Architecture, CompactNet
 from sold2_ros.lines.networks.hourglass import HourglassNet
 from sold2_ros.lines.settings import Settings
@@ -109,10 +109,7 @@ def _read_weights(path: Path) -> dict[str, Tensor]:
     with _failures_named(path):
         if _is_safetensors(path):
             return safetensors.torch.load_file(path)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", UserWarning)  # torch asks for a bug report when it meets other pickles.
-            checkpoint = torch.load(path, map_location="cpu", weights_only=True)
-        return dict(checkpoint.get("model_state_dict", checkpoint))
+        return read_checkpoint(path)
 
 
 def _compact_description(path: Path) -> Description | None:

@@ -138,15 +138,24 @@ def test_bad_metadata_is_refused_before_a_network_is_built(tmp_path, monkeypatch
         read(path)
 
 
-def test_a_checkpoint_cannot_run_code(tmp_path):
+@pytest.mark.parametrize("is_zipped", [True, False])
+def test_a_checkpoint_cannot_run_code(tmp_path, is_zipped):
     class MakesAFolder:
         def __reduce__(self):
             return os.mkdir, (str(tmp_path / "made"),)
 
-    torch.save({"model_state_dict": MakesAFolder()}, tmp_path / "model.tar")
+    torch.save({"model_state_dict": MakesAFolder()}, tmp_path / "model.tar", _use_new_zipfile_serialization=is_zipped)
     with pytest.raises(ValueError, match="plain tensors"):
         LineDetector(tmp_path / "model.tar")
     assert not (tmp_path / "made").exists()
+
+
+def test_an_old_checkpoint_that_is_cut_short_is_refused(peer, tmp_path):
+    path = tmp_path / "old.tar"
+    FORMS[path.name](peer, path)
+    path.write_bytes(path.read_bytes()[:-1])
+    with pytest.raises(ValueError, match="damaged"):
+        LineDetector(path)
 
 
 def test_a_misspelt_model_lists_the_choices():
