@@ -38,7 +38,7 @@ setup(
         "onnx>=1.14",
         "onnxruntime>=1.17,<1.29",  # Later ones send telemetry, unless the whole process opts out.
         "onnxscript>=0.2",
-        "opencv-python-headless>=4.5.5.64",
+        "opencv-python-headless>=4.5.5.64,<5",  # Beside version 5, ROS 2's cv_bridge misreads images.
         "pillow>=10.1",
         "rosbags>=0.11.6",
         "ruamel.yaml",
