@@ -25,6 +25,7 @@ HELD_OUT_EVERY = 20  # Photos.
 HELD_OUT_BATCHES = 16
 HELD_OUT_PAIRS = 8  # In each batch.
 TRIAL_TOLERANCE = 0.01
+TRIAL_LEARNING_RATE = 0.02  # Large enough that bfloat16 does not round the step away.
 
 
 def first_model(recipe: Recipe) -> tuple[CompactNet, Settings]:
@@ -73,13 +74,20 @@ def train(photos: Sequence[Labelled], folder: Path, recipe: Recipe, device: torc
 
 
 def trial_step(device: torch.device) -> None:
-    """Raise unless `device` draws the CPU's targets and can take a step."""
+    """Raise unless `device` draws the CPU's targets and learns from them."""
     expected = _trial_batch(torch.device("cpu"))
     batch = _trial_batch(device)
     # The images cannot be compared: each device draws its own noise.
     if not torch.allclose(batch.targets.cpu(), expected.targets, atol=TRIAL_TOLERANCE):
         raise RuntimeError("its crops differ from the CPU's")
-    Learner(CompactNet(Architecture()), device).step(batch, consistency=0.5, learning_rate=0.001)
+    learner = Learner(
+        CompactNet(Architecture()).eval(), device
+    )  # With fixed batch norms, only learning moves the loss.
+    learner.step(batch, consistency=0, learning_rate=0)  # A GPU captures this step, and replays it for the next.
+    loss_before = learner.label_loss([batch])
+    learner.step(batch, consistency=0, learning_rate=TRIAL_LEARNING_RATE)
+    if not learner.label_loss([batch]) < loss_before:
+        raise RuntimeError("a step on it did not lower the loss")
 
 
 def _trial_batch(device: torch.device) -> Batch:

@@ -8,6 +8,7 @@ import torch
 from sold2_ros.training import crops
 from sold2_ros.training.crops import Crops
 from sold2_ros.training.loop import trial_step
+from sold2_ros.training.optimiser import Optimiser
 from support.emulator import emulated_gpu
 
 GPU = torch.device("cpu", 0)  # The emulator uses the CPU's memory, so only the index tells the two devices apart.
@@ -46,6 +47,14 @@ def draw_one_nan(targets):
 def test_a_sound_gpu_passes(gpu_launches):
     trial_step(GPU)
     assert gpu_launches == ["crops_cut", "crops_draw_labels"]
+
+
+@pytest.mark.parametrize("fixed_rate", [0.0, torch.nan])
+def test_a_device_whose_steps_keep_one_learning_rate_or_diverge_is_refused(monkeypatch, fixed_rate):
+    real_step = Optimiser.step
+    monkeypatch.setattr(Optimiser, "step", lambda self, loss, _: real_step(self, loss, torch.tensor(fixed_rate)))
+    with pytest.raises(RuntimeError, match="did not lower the loss"):
+        trial_step(GPU)
 
 
 @pytest.mark.usefixtures("gpu_launches")
