@@ -103,7 +103,13 @@ class BagPlayer(Node):
             if before_each:
                 before_each(record)
             if record.topic in self._outputs:
-                self._outputs[record.topic].publish(record.cdr)
+                self._publish(record)
+
+    def _publish(self, record: Record) -> None:
+        try:
+            self._outputs[record.topic].publish(record.cdr)
+        except RuntimeError as error:  # DDS may refuse a message on an overloaded computer. The next one can still go.
+            self.get_logger().warning(f"Skipped a message on {record.topic}: {error}")
 
     def _wait_for_subscriber(self, node: str, name: str, stop: Stop) -> None:
         """A node subscribes once it is ready. RViz may do so long before."""
