@@ -41,7 +41,7 @@ class CapturedWork:
 
 
 class ReplayedStep:
-    """`step`, for tensors that keep their shapes from call to call. It must leave its results in other tensors."""
+    """Runs and captures `step` on the first call, and replays it on later ones. Its inputs must keep their shapes."""
 
     def __init__(self, step: Callable[..., None], device: torch.device) -> None:
         self._step = step

@@ -27,7 +27,7 @@ ENCODINGS = {
 QUANTISER = "3"  # From 1, the best, to 31.
 KEYFRAME_INTERVAL = 12
 ASSUMED_RATE = 30  # Frames a second, for a video that states none.
-# Before version 19, which needs Python 3.12, PyAV refuses a title that is not UTF-8 unless it is given this.
+# Without this, PyAV before version 19 refuses a title that is not UTF-8. Python 3.10 has only those versions.
 LENIENT_METADATA: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 
 

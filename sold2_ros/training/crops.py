@@ -30,7 +30,7 @@ from sold2_ros.training.twin_views import CROP, twin_views
 Labelled = tuple[NDArray[np.uint8], NDArray[np.float32]]  # A grey picture and its (N, 2, 2) segments.
 
 SHAPES_SHARE = 0.2
-GPU_PAIRS_AT_ONCE = 512  # Fewer would take a GPU nearly as long, because Python sends each launch.
+GPU_PAIRS_AT_ONCE = 512  # A larger batch needs no more launches, each of which costs Python's time.
 RIDGE_WIDTH = f32(0.85)  # The network repeats its lines better with narrow ridges.
 
 # All pictures share one array of pixels and one of segments. These are the columns of the table that locates each.
@@ -66,12 +66,12 @@ class Crops:
     def batches(self, first_step: int, pairs: int) -> Iterator[Batch]:
         """For this step and each later one. A GPU cuts those of several steps together."""
         steps_at_once = max(GPU_PAIRS_AT_ONCE // pairs, 1) if self._device.type == "cuda" else 1
-        steps_done = first_step % steps_at_once
-        for step in itertools.count(first_step - steps_done, steps_at_once):
-            parts = [field.chunk(steps_at_once) for field in self.batch(step, steps_at_once * pairs)]
-            for part in range(steps_done, steps_at_once):
-                yield Batch(*(field[part] for field in parts))
-            steps_done = 0
+        # Groups always start at the same steps, so a resumed run skips the part of its group that it has seen.
+        skipped = first_step % steps_at_once
+        for group_start in itertools.count(first_step - skipped, steps_at_once):
+            group = self.batch(group_start, steps_at_once * pairs)
+            yield from _split_evenly(group, steps_at_once)[skipped:]
+            skipped = 0
 
     def batch(self, step: int, pairs: int) -> Batch:
         rng = np.random.default_rng([self._seed, step])
@@ -107,6 +107,11 @@ class Crops:
 
     def _on_device(self, values: NDArray[np.generic]) -> Tensor:
         return torch.from_numpy(np.ascontiguousarray(values)).to(self._device, non_blocking=True)
+
+
+def _split_evenly(batch: Batch, count: int) -> list[Batch]:
+    chunks_by_field = [field.chunk(count) for field in batch]
+    return [Batch(*fields) for fields in zip(*chunks_by_field, strict=True)]
 
 
 def _layout_table(pictures: Sequence[NDArray[np.uint8]], labels: Sequence[NDArray[np.float32]]) -> NDArray[np.int64]:

@@ -20,6 +20,7 @@ from sold2_ros.lines.detector import LineDetector
 from sold2_ros.lines.networks.compact import JUNCTION_AREA
 from sold2_ros.lines.settings import Settings
 from sold2_ros.training.targets import draw_targets
+from sold2_ros.training.twin_views import rotation_matrix
 
 Teacher = Callable[[NDArray[Any]], NDArray[np.float32]]
 
@@ -71,7 +72,7 @@ def _random_view(
     height, width = shape
     angle = 90 * quarter_turns + rng.uniform(-MAX_TILT, MAX_TILT)
     mirror = np.diag([1, rng.choice([-1, 1])])
-    linear = cv2.getRotationMatrix2D((0, 0), angle, rng.uniform(*ZOOMS))[:, :2] @ mirror
+    linear = rng.uniform(*ZOOMS) * rotation_matrix(angle) @ mirror
     corners = np.array([[0, 0], [width, 0], [width, height], [0, height]]) @ linear.T
     view_width, view_height = np.ceil(np.ptp(corners, axis=0)).astype(int).tolist()
     return affine_homography(np.column_stack([linear, -corners.min(axis=0)])), (view_width, view_height)

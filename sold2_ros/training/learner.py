@@ -15,7 +15,7 @@ from sold2_ros.training.optimiser import Optimiser
 class Learner:
     """A network and its optimiser, on a device.
 
-    A GPU runs the hundreds of small launches of a step faster than Python sends them, so it replays them as a graph.
+    A step has hundreds of small launches, so a GPU replays it as a CUDA graph instead of waiting for Python.
     """
 
     def __init__(self, network: CompactNet, device: torch.device) -> None:

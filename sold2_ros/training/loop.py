@@ -80,9 +80,8 @@ def trial_step(device: torch.device) -> None:
     # The images cannot be compared: each device draws its own noise.
     if not torch.allclose(batch.targets.cpu(), expected.targets, atol=TRIAL_TOLERANCE):
         raise RuntimeError("its crops differ from the CPU's")
-    learner = Learner(
-        CompactNet(Architecture()).eval(), device
-    )  # With fixed batch norms, only learning moves the loss.
+    network = CompactNet(Architecture()).eval()  # With fixed batch norms, only learning changes the loss.
+    learner = Learner(network, device)
     learner.step(batch, consistency=0, learning_rate=0)  # A GPU captures this step, and replays it for the next.
     loss_before = learner.label_loss([batch])
     learner.step(batch, consistency=0, learning_rate=TRIAL_LEARNING_RATE)

@@ -81,10 +81,11 @@ def _orthogonalised(matrices: list[Tensor]) -> list[Tensor]:
     Rows and columns of zeros change nothing, so the matrices are padded to one size and share their launches.
     """
     shapes = [matrix.shape for matrix in matrices]
-    stack = matrices[0].new_zeros(len(matrices), *map(max, zip(*shapes, strict=True)))
-    corners = [(index, slice(rows), slice(columns)) for index, (rows, columns) in enumerate(shapes)]
-    for corner, matrix in zip(corners, matrices, strict=True):
-        stack[corner] = matrix
+    most_rows = max(rows for rows, _ in shapes)
+    most_columns = max(columns for _, columns in shapes)
+    stack = matrices[0].new_zeros(len(matrices), most_rows, most_columns)
+    for index, (rows, columns) in enumerate(shapes):
+        stack[index, :rows, :columns] = matrices[index]
 
     a, b, c = NEWTON_SCHULZ_COEFFICIENTS
     stack = stack / stack.norm(dim=(1, 2), keepdim=True).clamp(min=1e-7)
@@ -92,4 +93,4 @@ def _orthogonalised(matrices: list[Tensor]) -> list[Tensor]:
         gram = stack @ stack.mT
         polynomial = torch.baddbmm(gram, gram, gram, beta=b, alpha=c)
         stack = torch.baddbmm(stack, polynomial, stack, beta=a)
-    return [stack[corner] for corner in corners]
+    return [stack[index, :rows, :columns] for index, (rows, columns) in enumerate(shapes)]
